@@ -1,0 +1,1 @@
+"""Reading labelled text, and training and measuring models on it."""
