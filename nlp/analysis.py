@@ -1,0 +1,74 @@
+"""What the analyser says about one report. These records are stored, so a new field needs a default."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from nlp.labels import Acuity, Certainty, Change, Injury, InjuryState, Organ, Side, Significance, Texture
+
+Section = Literal["findings", "impression", "addendum"]
+
+
+class Described(Struct, frozen=True, kw_only=True):
+    """What mentions and findings have in common. `concept` and `site` are keys of the vocabulary."""
+
+    concept: str | None = None
+    site: str | None = None
+    phrase: str  # the whole noun phrase, for display
+    organ: Organ = "other"
+    certainty: Certainty = "present"
+    change: Change = "indeterminate"
+    significance: Significance = "significant"
+    side: Side | None = None
+    size_mm: tuple[float, ...] = ()
+    acuity: Acuity | None = None
+    texture: Texture | None = None
+    injury: Injury | None = None
+    pulmonary_nodular: bool = False
+    confidence: float = 1.0
+
+    @property
+    def says_nothing_new(self) -> bool:
+        """True of "no new X", which must never be recorded as "X is absent"."""
+        return self.certainty == "absent" and self.change == "unchanged"
+
+
+class Mention(Described, frozen=True, kw_only=True):
+    """The words that name one abnormality. Offsets are code points in the analysed text."""
+
+    start: int
+    end: int
+    text: str
+    sentence: tuple[int, int]
+    section: Section = "findings"
+    place: str | None = None  # the report's own words for the site
+    prior_size_mm: tuple[float, ...] = ()
+
+
+class Finding(Described, frozen=True, kw_only=True):
+    """All mentions of one thing, merged. `mentions` are indexes, the most telling one first."""
+
+    mentions: tuple[int, ...]
+    held: Literal["low_confidence", "contradicted"] | None = None  # why a person must see it before it is written
+
+
+class Entity(Struct, frozen=True, kw_only=True):
+    """An injury of a head report, or words that qualify one."""
+
+    start: int
+    end: int
+    text: str
+    group: Literal["injury", "magnitude", "location", "time", "other"]
+    subtype: str
+
+
+class Analysis(Struct, frozen=True, kw_only=True):
+    """Only English is read: with any other `language`, no mentions does not mean no findings."""
+
+    text: str
+    language: str
+    model: str  # content hash
+    mentions: tuple[Mention, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    entities: tuple[Entity, ...] = ()
+    brain_injuries: dict[Injury, InjuryState] | None = None  # None unless it is a head report
