@@ -30,3 +30,21 @@ Cue = Literal[
 ]
 # fmt: on
 Modality = Literal["CT", "MRI", "US", "XR", "PET", "biopsy", "other"]
+
+# The published schemes, as views of Change.
+FINDING_CHANGE: dict[Change, str] = {
+    "new": "new_or_worse",
+    "worse": "new_or_worse",
+    "unchanged": "unchanged",
+    "improved": "improved",
+    "resolved": "improved",
+    "indeterminate": "indeterminate",
+}
+NODULE_CHANGE: dict[Change, str] = {
+    "new": "new_or_indeterminate",
+    "indeterminate": "new_or_indeterminate",
+    "worse": "worsening",
+    "unchanged": "unchanged",
+    "improved": "improving",
+    "resolved": "improving",
+}

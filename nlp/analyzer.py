@@ -1,0 +1,98 @@
+"""Reports in, analyses out."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from nlp import brain, findings, language, vocabulary
+from nlp.analysis import Analysis, Mention
+from nlp.calibration import Calibration
+from nlp.decoding import WindowDecoder
+from nlp.layout import read_layout
+from nlp.runtime import CALIBRATION, SHIPPED, ModelError, Runtime
+from nlp.vocabulary.linking import Vocabulary
+from nlp.windows import Window, windows
+
+__all__ = ["Analyzer", "ModelError", "linked"]
+
+_KNOWN = {
+    "There is no evidence of pneumothorax.": [("pneumothorax", "absent", None)],
+    "No pleural effusion, but a small left pneumothorax.": [
+        ("pleural effusion", "absent", None),
+        ("pneumothorax", "present", "left"),
+    ],
+    "Right lower lobe pneumonia cannot be excluded.": [("pneumonia", "possible", "right")],
+    "INDICATION: Concern for pneumonia.\nIMPRESSION: The lungs are clear.": [],
+}
+
+
+@dataclass
+class _Reading:
+    text: str
+    language: str
+    windows: list[Window]
+    decoders: list[WindowDecoder] = field(default_factory=list)
+
+
+class Analyzer:
+    """Loads the shipped model, or one that `radobs train` wrote to `folder`."""
+
+    def __init__(self, folder: Path | None = None, threads: int | None = None) -> None:
+        folder = folder or SHIPPED
+        self._runtime = Runtime(folder, threads)
+        self.calibration = msgspec.json.decode((folder / CALIBRATION).read_bytes(), type=Calibration)
+        self.version = _content_hash(self._runtime.digest)
+
+    def analyze(self, texts: Sequence[str], procedures: Sequence[str] | None = None) -> list[Analysis]:
+        """A procedure name, such as "CT head", helps to recognise a head report."""
+        readings = [_reading(text) for text in texts]
+        owned = [(reading, window) for reading in readings for window in reading.windows]
+        for index, output in self._runtime.run([window.text for _, window in owned]):
+            reading, window = owned[index]
+            reading.decoders.append(WindowDecoder(reading.text, window, output))
+        return [self._analysis(*pair) for pair in zip(readings, procedures or [""] * len(texts), strict=True)]
+
+    def check(self) -> None:
+        """A broken install can turn negatives into positives without any error."""
+        for analysis, wanted in zip(self.analyze(list(_KNOWN)), _KNOWN.values(), strict=True):
+            if (got := [(m.text, m.certainty, m.side) for m in analysis.mentions]) != wanted:
+                raise ModelError(f"the model misreads the test sentence {analysis.text!r} as {got}; reinstall it")
+
+    def _analysis(self, reading: _Reading, procedure: str) -> Analysis:
+        decoders = sorted(reading.decoders, key=lambda decoder: decoder.window.start)
+        mentions = tuple(mention for decoder in decoders for mention in decoder.mentions(self.calibration))
+        analysis = Analysis(text=reading.text, language=reading.language, model=self.version, mentions=mentions)
+        analysis = linked(analysis, vocabulary.shipped())
+        if not decoders or not brain.is_head_report(procedure, (w.text for w in reading.windows), mentions):
+            return analysis
+        cues = (cue for decoder in decoders for cue in decoder.cues())
+        entities = brain.entities(reading.text, analysis.mentions, cues)
+        return replace(analysis, entities=entities, brain_injuries=brain.summarise(analysis.findings))
+
+
+def linked(analysis: Analysis, words: Vocabulary) -> Analysis:
+    """Link the mentions to this vocabulary and merge them anew. Runs no model."""
+
+    def link(mention: Mention) -> Mention:
+        concept, site = words.link(mention)
+        return replace(mention, concept=concept, site=site)
+
+    mentions = tuple(map(link, analysis.mentions))
+    return replace(analysis, mentions=mentions, findings=findings.merge(analysis.text, mentions, words))
+
+
+def _reading(text: str) -> _Reading:
+    code = language.detect(text)
+    return _Reading(text, code, list(windows(read_layout(text))) if code == "en" else [])
+
+
+def _content_hash(weights: bytes) -> str:
+    """The rules and the vocabulary shape an analysis as much as the weights do."""
+    digest, package = hashlib.sha256(weights), Path(__file__).parent
+    for path in sorted([*package.glob("*.py"), *package.glob("vocabulary/*.*")]):
+        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:16]

@@ -1,0 +1,137 @@
+"""Turn the network's scores for a window into mentions and cues."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from nlp import heads, sizes
+from nlp.analysis import Mention
+from nlp.calibration import Calibration
+from nlp.labels import Cue
+from nlp.layout import LINE_END, Sentence
+from nlp.phrases import noun_phrase
+from nlp.runtime import Floats, Output
+from nlp.windows import Window
+
+Span = tuple[int, int]
+
+_LONGEST_PLACE = 16  # tokens
+_FIRST_COLUMNS = np.array([columns.start for columns in heads.COLUMNS.values()])
+_HEAD_OF_COLUMN = np.repeat(np.arange(len(heads.COLUMNS)), [c.stop - c.start for c in heads.COLUMNS.values()])
+_ANY_SIDE = re.compile(r"left|right|\b(?:[rl]t?|[rl][uml][lqez]|[rl][ampi]ca|b/l)\b|\bbi|both|either|each|lingul|middle|sin|dex", re.I)
+
+
+def probabilities(scores: Floats) -> Floats:
+    """Each head's softmax, side by side."""
+    raised = np.exp(scores - np.maximum.reduceat(scores, _FIRST_COLUMNS, axis=-1)[..., _HEAD_OF_COLUMN])
+    shares: Floats = raised / np.add.reduceat(raised, _FIRST_COLUMNS, axis=-1)[..., _HEAD_OF_COLUMN]
+    return shares
+
+
+class WindowDecoder:
+    def __init__(self, report: str, window: Window, output: Output) -> None:
+        self.report, self.window, self.output = report, window, output
+        self.offsets: list[Span] = output.encoding.offsets
+        self.words: list[int | None] = output.encoding.word_ids
+
+    def mentions(self, calibration: Calibration) -> Iterator[Mention]:
+        tags = np.exp(self.output.scores[:, heads.COLUMNS["tag"]])
+        tags /= tags.sum(1, keepdims=True)
+        spans = list(self._tagged(tags))
+        if not spans:
+            return
+        shares = probabilities(np.stack([self.output.scores[first : last + 1].mean(0) for first, last in spans]))
+        best = {name: shares[:, heads.COLUMNS[name]].argmax(1).tolist() for name in heads.ATTRIBUTES}
+        sureness = np.maximum.reduceat(shares, _FIRST_COLUMNS, axis=1).tolist()
+        earliest = 0
+        for row, (first, last) in enumerate(spans):
+            values = {name: choices[best[name][row]] for name, choices in heads.ATTRIBUTES.items()}
+            sure = dict(zip(heads.COLUMNS, sureness[row], strict=True))
+            sure["tag"] = 1 - float(tags[first : last + 1, heads.OUTSIDE].min())
+            mention = self._mention(first, last, earliest, confidence=calibration.confidence(sure), **values)
+            earliest = mention.end
+            yield mention
+
+    def cues(self) -> Iterator[tuple[Span, Cue]]:
+        best = self.output.scores[:, heads.COLUMNS["cue"]].argmax(1).tolist()
+        for index, run in groupby(self._word_starts(range(1, len(best) - 1)), best.__getitem__):
+            if cue := heads.CUES[index]:
+                tokens = list(run)
+                yield self._span(tokens[0], self._word_end(tokens[-1])), cue
+
+    def _word_starts(self, tokens: range | list[int]) -> Iterator[int]:
+        first, last = self.window.start - self.window.shift, self.window.end - self.window.shift
+        for token in tokens:
+            if self.words[token] not in (None, self.words[token - 1]) and first <= self.offsets[token][0] < last:
+                yield token
+
+    def _word_end(self, token: int) -> int:
+        while self.words[token + 1] == self.words[token] is not None:
+            token += 1
+        return token
+
+    def _tagged(self, tags: Floats) -> Iterator[Span]:
+        """The first and last token of each run of whole words."""
+        runs: list[list[int]] = []
+        for token in self._word_starts(np.flatnonzero(tags[:, heads.OUTSIDE] < 0.5).tolist()):
+            if runs and runs[-1][1] == token - 1 and tags[token, heads.INSIDE] > tags[token, heads.BEGIN]:
+                runs[-1][1] = self._word_end(token)
+            else:
+                runs.append([token, self._word_end(token)])
+        for first, last in runs:
+            if lettered := [token for token in range(first, last + 1) if self._text(token, token)[-1:].isalpha()]:
+                yield first if self._text(first, first).isalnum() else lettered[0], lettered[-1]
+
+    def _mention(self, first: int, last: int, earliest: int, **values: Any) -> Mention:
+        start, end = self._span(first, last)
+        sentence = self._sentence(start)
+        place_start, place_end, size, prior = self.output.pointers[first].tolist()
+        placed = 0 < place_start <= place_end < min(place_start + _LONGEST_PLACE, len(self.words) - 1)
+        values["size_mm"] = self._size(size)
+        values["prior_size_mm"] = self._size(prior) if prior != size else ()
+        return Mention(
+            start=start,
+            end=end,
+            text=self.report[start:end],
+            phrase=noun_phrase(self.report, (start, end), max(sentence.start, earliest)),
+            sentence=(sentence.start, sentence.end),
+            section=sentence.section,
+            place=self._text(place_start, self._word_end(place_end)) if placed else None,
+            **_consistent(values, self.window.text),
+        )
+
+    def _sentence(self, offset: int) -> Sentence:
+        sentences = self.window.sentences
+        return sentences[bisect_right(sentences, offset, key=lambda sentence: sentence.start) - 1]
+
+    def _span(self, first: int, last: int) -> Span:
+        return self.offsets[first][0] + self.window.shift, self.offsets[last][1] + self.window.shift
+
+    def _text(self, first: int, last: int) -> str:
+        return " ".join(self.window.text[self.offsets[first][0] : self.offsets[last][1]].replace(LINE_END, " ").split())
+
+    def _size(self, token: int) -> tuple[float, ...]:
+        return sizes.size_at(self.window.text, self.offsets[token][0]) if token else ()
+
+
+def _consistent(values: dict[str, Any], text: str) -> dict[str, Any]:
+    """Apply what holds by definition, which separate heads cannot promise."""
+    if values["certainty"] == "absent":
+        values["significance"] = "insignificant"
+        if values["change"] in ("new", "worse"):
+            values["change"] = "unchanged"
+        elif values["change"] == "improved":
+            values["change"] = "resolved"
+    elif values["change"] == "resolved":
+        values["change"] = "improved"
+    if values["certainty"] != "absent" and values["size_mm"] and values["prior_size_mm"]:
+        values["change"] = sizes.settle(values["change"], values["size_mm"], values["prior_size_mm"], text)
+    if values["side"] and not _ANY_SIDE.search(text):
+        values["side"] = None
+    if not values["pulmonary_nodular"]:
+        values["texture"] = None
+    return values

@@ -1,0 +1,79 @@
+"""Mechanical changes to labelled passages: joining, sides, numbers, case and line breaks."""
+
+import random
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from nlp.training.markup import Mark, Passage, Span
+
+_OTHER_SIDE = {"left": "right", "right": "left", "rt": "lt", "lt": "rt"}
+_ONE_SIDED = re.compile(r"\b(?:[RL][UML]L|[RL]|[RL][UL]Q|heart|ventric\w+|atri\w+|cardiac|lingula\w*|middle lobe)\b")
+
+
+def join(passages: Sequence[Passage], rng: random.Random) -> Passage:
+    """Neighbours in one window teach the model what does not carry over from one sentence to the next."""
+    whole = Passage("", [])
+    listed = rng.random() < 0.2
+    for number, passage in enumerate(passages, 1):
+        text = whole.text
+        if text and not re.search(r"[.?]$", text):
+            text += "\n"
+        elif text.endswith(".") and listed and all(mark.span[1] < len(text) for mark in _marks(whole)):
+            text = text[:-1] + "\n"
+        elif text:
+            text += " "
+        text += rng.choice(["", "- ", f"{number}. "]) if listed and passage.text[0].isalpha() else ""
+        moved = _moved(passage, lambda offset, by=len(text): offset + by)  # type: ignore[misc]
+        whole = Passage(text + passage.text, whole.mentions + moved.mentions, whole.cues + moved.cues)
+    return whole
+
+
+def vary(passage: Passage, rng: random.Random) -> Passage:
+    if rng.random() < 0.4 and not _ONE_SIDED.search(passage.text):
+        passage = _mirrored(passage)
+    if rng.random() < 0.15:
+        passage = _substitute(passage, r"(?<=\d) (?=[mc]m\b|x )|(?<=\d x) ", lambda _: "")
+    if rng.random() < 0.08:
+        passage = _substitute(passage, r"(?<=\d)\.(?=\d)", lambda _: ",")
+    if rng.random() < 0.05:
+        passage = _substitute(passage, r"(?<=[a-z]) (?=[a-z])", lambda _: " \n "[rng.random() < 0.08])
+    if rng.random() < 0.1 and passage.text.isascii():
+        passage = replace(passage, text=passage.text.upper())
+    return passage
+
+
+def _mirrored(passage: Passage) -> Passage:
+    mirrored = _substitute(passage, r"(?i)\b(?:left|right|[rl]t)\b", lambda word: _OTHER_SIDE[word.lower()])
+    mentions = [
+        replace(mark, values={**mark.values, "side": _OTHER_SIDE.get(str(mark.values["side"]), mark.values["side"])})
+        for mark in mirrored.mentions
+    ]
+    return replace(mirrored, mentions=mentions)
+
+
+def _substitute(passage: Passage, pattern: str, new: Callable[[str], str]) -> Passage:
+    growth: list[tuple[int, int]] = []
+
+    def note(match: re.Match[str]) -> str:
+        words = new(match[0])
+        words = words.capitalize() if match[0][0].isupper() else words
+        growth.append((match.end(), len(words) - len(match[0])))
+        return words
+
+    text = re.sub(pattern, note, passage.text)
+    return replace(_moved(passage, lambda offset: offset + sum(by for end, by in growth if end <= offset)), text=text)
+
+
+def _marks(passage: Passage) -> list[Mark]:
+    return passage.mentions + passage.cues
+
+
+def _moved(passage: Passage, where: Callable[[int], int]) -> Passage:
+    def span(old: Span) -> Span:
+        return where(old[0]), where(old[1])
+
+    def marks(old: list[Mark]) -> list[Mark]:
+        return [Mark(span(mark.span), mark.values, {key: span(to) for key, to in mark.links.items()}) for mark in old]
+
+    return Passage(passage.text, marks(passage.mentions), marks(passage.cues), marks(passage.recommendations))
