@@ -78,7 +78,7 @@ class WindowDecoder:
         """The first and last token of each run of whole words."""
         runs: list[list[int]] = []
         for token in self._word_starts(np.flatnonzero(tags[:, heads.OUTSIDE] < 0.5).tolist()):
-            if runs and runs[-1][1] == token - 1 and tags[token, heads.INSIDE] > tags[token, heads.BEGIN]:
+            if runs and runs[-1][1] == token - 1 and not _two_things(tags[runs[-1][0]], tags[token]):
                 runs[-1][1] = self._word_end(token)
             else:
                 runs.append([token, self._word_end(token)])
@@ -116,6 +116,11 @@ class WindowDecoder:
 
     def _size(self, token: int) -> tuple[float, ...]:
         return sizes.size_at(self.window.text, self.offsets[token][0]) if token else ()
+
+
+def _two_things(first: Floats, second: Floats) -> bool:
+    """Doubt about where "focal consolidation" begins must not make two mentions of it."""
+    return bool(min(first[heads.BEGIN], second[heads.BEGIN]) > 0.85)
 
 
 def _consistent(values: dict[str, Any], text: str) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from tokenizers import Encoding, Tokenizer
 
 NETWORK, TOKENIZER, CALIBRATION = FILES = "network.onnx", "tokenizer.json", "calibration.json"
 SHIPPED = Path(__file__).with_name("weights")
-MOST_TOKENS = 510
 _BATCH_TOKENS = 512  # larger batches fall out of the processor's cache
+_SLOWER_FUSED = ["SkipLayerNormFusion"]  # six times the cost of the two steps that it replaces
 
 Floats = NDArray[np.float32]
 
@@ -40,7 +40,9 @@ class Runtime:
         options.intra_op_num_threads = threads or _cores()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                network, options, providers=["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSED
+            )
             self._tokenizer = Tokenizer.from_buffer(tokenizer)
         except Exception as error:  # neither library has a base class for its errors
             raise ModelError(f"the model in {folder} is damaged: {error}") from error

@@ -12,9 +12,10 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 _COMMON = 8  # uses in the corpus that earn a word its own token
 
 
-def load(name: str, texts: Iterable[str]) -> tuple[PreTrainedModel, Tokenizer]:
+def load(name: str, layers: int | None, texts: Iterable[str]) -> tuple[PreTrainedModel, Tokenizer]:
     config = AutoConfig.from_pretrained(name)
     config.attention_probs_dropout_prob = 0.0  # costs a fifth of the time on a CPU
+    config.num_hidden_layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
     encoder = AutoModel.from_pretrained(name, config=config, attn_implementation="eager")
     tokenizer = Tokenizer.from_str(AutoTokenizer.from_pretrained(name).backend_tokenizer.to_str())
     tokenizer.no_padding()

@@ -26,6 +26,7 @@ _MASKED = 0.03  # share of tokens hidden, so that a finding is also known by the
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    layers: int | None = None  # the lowest so many of the encoder
     epochs: int = 10
     learning_rate: float = 2e-4
     device: str = "auto"
@@ -39,7 +40,7 @@ def fit(
     rng = random.Random(recipe.seed)
     torch.manual_seed(recipe.seed)
     device = _device(recipe.device)
-    base, tokenizer = encoder.load(recipe.encoder, (passage.text for passages in files for passage in passages))
+    base, tokenizer = encoder.load(recipe.encoder, recipe.layers, (passage.text for passages in files for passage in passages))
     objective = Objective(Network(base), siamese=recipe.siamese).to(device)
     optimizers = _optimizers(objective, recipe.learning_rate)
     unknown = tokenizer.token_to_id("[UNK]") or tokenizer.token_to_id("<unk>")

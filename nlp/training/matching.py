@@ -1,0 +1,43 @@
+"""Pair the mentions that were found with those that were labelled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nlp.analysis import Mention
+from nlp.sizes import first_digit, size_at
+from nlp.training.markup import Mark, Passage
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One side is None for a mention that was missed, or one that is not there."""
+
+    passage: Passage
+    wanted: Mark | None
+    found: Mention | None
+
+    def wanted_size(self) -> tuple[float, ...]:
+        span = self.wanted and self.wanted.links.get("size")
+        return size_at(self.passage.text, first_digit(self.passage.text, span)[0]) if span else ()
+
+    def agrees(self, *attributes: str) -> bool:
+        if not self.wanted or not self.found:
+            return False
+        return all(self.wanted.values[name] == getattr(self.found, name) for name in attributes)
+
+
+def pairs(passage: Passage, found: Sequence[Mention]) -> list[Pair]:
+    """Overlapping spans are paired one to one, those that share most first."""
+    overlaps = [
+        (min(mark.span[1], mention.end) - max(mark.span[0], mention.start), i, j)
+        for i, mark in enumerate(passage.mentions)
+        for j, mention in enumerate(found)
+    ]
+    paired: dict[int, int] = {}
+    for shared, i, j in sorted(overlaps, reverse=True):
+        if shared > 0 and i not in paired and j not in paired.values():
+            paired[i] = j
+    return [
+        *(Pair(passage, mark, found[paired[i]] if i in paired else None) for i, mark in enumerate(passage.mentions)),
+        *(Pair(passage, None, mention) for j, mention in enumerate(found) if j not in paired.values()),
+    ]
