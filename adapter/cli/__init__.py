@@ -1,0 +1,18 @@
+"""The `radobs` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import typer
+
+from adapter.cli import analyze, demo, retry, serve, status
+
+app = typer.Typer(
+    help="Turn radiology reports into coded FHIR Observations.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(demo.demo)
+app.command()(analyze.analyze)
+app.command()(serve.serve)
+app.command()(status.status)
+app.command()(retry.retry)

@@ -1,0 +1,40 @@
+"""`radobs analyze`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from adapter.cli.options import Config, Model, Threads, stopping_on_setup_errors
+from adapter.errors import SetupError
+
+
+def analyze(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Text, JSON Lines, HL7 or FHIR files, or folders of them. None, or -, is standard input."),
+    ] = None,
+    output: Annotated[str, typer.Option("--format", "-f", help="table, jsonl or fhir.")] = "table",
+    encoding: Annotated[str | None, typer.Option(help="The character set.  [default: MSH-18, or UTF-8]")] = None,
+    timezone: Annotated[str | None, typer.Option(help="The IANA zone of HL7 times that have no offset.")] = None,
+    model: Model = None,
+    threads: Threads = None,
+    config: Config = None,
+) -> None:
+    """Print the findings of reports. Nothing is stored or sent.
+
+    Exits with 1 if an item could not be read; the others are still printed.
+    """
+    from adapter import settings
+    from adapter.cli.formats import FORMATS
+    from adapter.cli.listing import print_findings
+
+    with stopping_on_setup_errors():
+        if output not in FORMATS:
+            raise SetupError(f"there is no format {output!r}: choose from {', '.join(FORMATS)}")
+        if not paths and sys.stdin.isatty():
+            raise SetupError("name a file, or pipe a report in")
+        chosen = settings.load(config, feed={"encoding": encoding, "timezone": timezone}, model=model, threads=threads)
+        if not print_findings(paths or [Path("-")], FORMATS[output], chosen):
+            raise typer.Exit(1)

@@ -1,0 +1,112 @@
+"""The output formats of `radobs analyze`: a function for each, given one report at a time."""
+
+import sys
+from collections.abc import Callable
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+
+from adapter import pipeline
+from adapter.cli.terminal import print_line, print_table
+from adapter.digest import digest
+from adapter.report import Patient, Report
+from fhir_profiles.elements import Json, codeable
+from fhir_profiles.observation import finding_text
+from fhir_profiles.origin import derived_id
+from fhir_profiles.transaction import addressed_to, transaction
+from mappings.coder import Coder
+from mappings.systems import SNOMED
+from nlp.analysis import Analysis, Described, Finding
+
+_CHANGES = ("new", "worse", "improved", "resolved", "unchanged", "indeterminate")
+_SIGNIFICANCES = ("significant", "indeterminate", "insignificant")
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """With a `problem`, the analysis says nothing about what the report found."""
+
+    id: str | int
+    report: Report
+    analysis: Analysis
+    problem: str | None = None
+
+
+def table(result: Result, coder: Coder) -> None:
+    if result.problem:
+        return
+    status = result.report.status if result.report.status != "signed" else ""
+    print_line("  ".join(filter(None, (str(result.id), result.report.procedure, status and f"({status})"))), "bold")
+    findings = result.analysis.findings
+    shown = sorted((f for f in findings if f.certainty != "absent" or f.change == "resolved"), key=_urgency)
+    if shown:
+        headings = ("Finding", "Change", "Significance", "Side", "Site", "Size (mm)", "SNOMED CT")
+        print_table(headings, (_row(finding, coder) for finding in shown))
+    else:
+        print_line(" No positive findings.")
+    for label, nothing_new in (("Absent", False), ("No new", True)):
+        negated = [f for f in findings if f not in shown and f.says_nothing_new == nothing_new]
+        if negated:
+            print_line(f" {label}: {'; '.join(dict.fromkeys(_marked(f.phrase, f) for f in negated))}", "dim")
+    if injuries := {k: v for k, v in (result.analysis.brain_injuries or {}).items() if v != "not_mentioned"}:
+        print_line(" Brain injuries: " + "; ".join(f"{k.replace('_', ' ')} {v}" for k, v in injuries.items()))
+    print_line()
+
+
+def jsonl(result: Result, coder: Coder) -> None:
+    line = {"id": result.id, **msgspec.structs.asdict(result.analysis), "mappings": coder.version}
+    line["mentions"] = [_with_codes(mention, coder) for mention in result.analysis.mentions]
+    line["findings"] = [_with_codes(finding, coder) for finding in result.analysis.findings]
+    _print_json(line | {"error": result.problem} if result.problem else line)
+
+
+def fhir(result: Result, coder: Coder) -> None:
+    """The ids follow from the input, so that posting the output of two runs makes no duplicates."""
+    report, analysis = result.report, result.analysis
+    seed = digest([report.aliases or result.id, report.patient, report.text])
+    ids = [derived_id(seed, str(number)) for number in range(pipeline.count_ids(analysis))]
+    wanted = [] if result.problem else pipeline.resources(report, analysis, ids, coder, unsigned=False)
+    subject = _conditional_reference(report.patient)
+    bodies = [addressed_to(body, subject) for body in wanted]
+    changed = [body for body in bodies if body["resourceType"] != "Device"]
+    _print_json(transaction(changed, bodies, report.issued or datetime.now(UTC).isoformat(timespec="seconds")))
+
+
+FORMATS: dict[str, Callable[[Result, Coder], None]] = {"table": table, "jsonl": jsonl, "fhir": fhir}
+
+
+def _print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def _with_codes(described: Described, coder: Coder) -> Json:
+    codes = codeable(coder.concept(described.concept)).get("coding", []) if described.concept else []
+    return msgspec.structs.asdict(described) | {"codes": codes}
+
+
+def _conditional_reference(patient: Patient) -> str | None:
+    if patient.resource_id or not patient.matchable:
+        return None
+    return "Patient?identifier=" + ",".join(quote(identifier.token, safe=":") for identifier in patient.matchable)
+
+
+def _urgency(finding: Finding) -> tuple[int, int]:
+    return _SIGNIFICANCES.index(finding.significance), _CHANGES.index(finding.change)
+
+
+def _row(finding: Finding, coder: Coder) -> tuple[str | None, ...]:
+    codings = coder.concept(finding.concept).codings if finding.concept else ()
+    return (
+        _marked(finding_text(finding, coder), finding),
+        None if finding.change == "indeterminate" else finding.change,
+        finding.significance,
+        finding.side,
+        finding.site and coder.site(finding.site).text,
+        " x ".join(f"{size:g}" for size in finding.size_mm),
+        next((coding.code for coding in codings if coding.system == SNOMED), None),
+    )
+
+
+def _marked(name: str, finding: Finding) -> str:
+    return f"{name} [held: {finding.held.replace('_', ' ')}]" if finding.held else name

@@ -1,0 +1,84 @@
+"""Files through the pipeline to standard output, a batch at a time."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from io import BufferedIOBase
+from itertools import islice
+from pathlib import Path
+from typing import cast
+
+from adapter import pipeline
+from adapter.cli.formats import Result
+from adapter.cli.terminal import inert
+from adapter.errors import UnreadableError
+from adapter.inbound import files
+from adapter.inbound.files import Item
+from adapter.report import Report, Skipped
+from adapter.settings import Settings
+from mappings import coder
+from mappings.coder import Coder
+from nlp.analysis import Analysis
+from nlp.analyzer import Analyzer
+
+BATCH = 256
+
+
+def print_findings(paths: Sequence[Path], write: Callable[[Result, Coder], None], settings: Settings) -> bool:
+    """False if any item could not be read. Each of those is named on standard error."""
+    analyzer, codes = pipeline.load_analyzer(settings.model, settings.threads), coder.load()
+    items = (item for path in paths for item in _items(path, settings))
+    sound = True
+    while batch := list(islice(items, BATCH)):
+        for item, result in _results(batch, analyzer, codes):
+            if isinstance(result, Skipped):
+                _complain(item, f"skipped: {result.reason}")
+                continue
+            if result.problem:
+                _complain(item, result.problem)
+                sound = False
+            write(result, codes)
+        sys.stdout.flush()
+    return sound
+
+
+def _items(path: Path, settings: Settings) -> Iterator[Item]:
+    feed, limit = next(iter(settings.feeds.values())), settings.max_message_bytes
+    try:
+        if str(path) == "-":
+            yield from files.read(cast(BufferedIOBase, sys.stdin.buffer), "stdin", feed, limit)
+        elif path.is_dir():
+            for child in sorted(path.glob("[!.]*")):
+                yield from _items(child, settings)
+        else:
+            with path.open("rb") as stream:
+                yield from files.read(stream, str(path), feed, limit)
+    except OSError as error:
+        yield Item(id=str(path), place=str(path), content=UnreadableError(error.strerror))
+
+
+def _results(batch: Sequence[Item], analyzer: Analyzer, codes: Coder) -> Iterable[tuple[Item, Result | Skipped]]:
+    contents = [_content(item) for item in batch]
+    analyses = iter(pipeline.analyze(analyzer, [c for c in contents if isinstance(c, Report) and not c.problem]))
+    for item, report in zip(batch, contents, strict=True):
+        if isinstance(report, Skipped):
+            yield item, report
+            continue
+        analysis = report.problem or next(analyses)
+        if isinstance(analysis, Analysis):
+            problem = pipeline.language_problem(analysis)
+            yield item, Result(id=item.id, report=report, analysis=codes.apply(analysis), problem=problem)
+        else:
+            unread = Analysis(text=report.text, language="und", model=analyzer.version)
+            yield item, Result(id=item.id, report=report, analysis=unread, problem=str(analysis))
+
+
+def _content(item: Item) -> Report | Skipped:
+    if isinstance(item.content, UnreadableError):
+        return Report(unreadable=str(item.content))
+    if isinstance(item.content, Report) and item.content.status == "cancelled":
+        return Skipped(reason="the report is cancelled")
+    return item.content
+
+
+def _complain(item: Item, text: str) -> None:
+    print(inert(f"radobs: {item.place}: {text}"), file=sys.stderr)

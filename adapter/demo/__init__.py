@@ -1,0 +1,1 @@
+"""Fictional reports, and a tour of the service with them."""

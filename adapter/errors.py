@@ -1,0 +1,33 @@
+"""Errors, sorted by what the caller can do next. Their messages may quote patient data: show them, never log them."""
+
+
+class RadobsError(Exception):
+    pass
+
+
+class SetupError(RadobsError):
+    """The settings or the installation are wrong: stop, and tell the operator."""
+
+
+class UnreadableError(RadobsError):
+    """This input cannot be used: park it, and go on with the next."""
+
+
+class DeliveryError(RadobsError):
+    """The report was not delivered."""
+
+
+class RefusedError(DeliveryError):
+    """Sending the same again would not help: park the report."""
+
+
+class NotYetError(DeliveryError):
+    """This report may go through later, and others may go now."""
+
+
+class UnavailableError(NotYetError):
+    """The destination takes nothing at present: leave it alone for a while."""
+
+    def __init__(self, reason: str, retry_after: float = 0) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after

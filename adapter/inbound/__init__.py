@@ -1,0 +1,1 @@
+"""Reading reports from sockets, requests and files."""

@@ -1,0 +1,164 @@
+"""Reports from a file or standard input, one at a time. An item that cannot be read does not end the stream."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from io import BufferedIOBase
+from itertools import chain
+from pathlib import PurePath
+
+import msgspec
+from msgspec import Struct
+
+from adapter.errors import UnreadableError
+from adapter.inbound import diagnostic_report, oru
+from adapter.report import Report, Skipped, text_problem
+from adapter.settings import Feed
+from fhir_profiles.elements import Json
+
+_HL7_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x0b]*(?:MSH|FHS|BHS)[^\w\s]{4}")
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"|\Z)')
+_ENVELOPE = re.compile(rb"[\s\x1a\x1c]*(?:(?:FHS|BHS|BTS|FTS)[^\w\s].*)?", re.S)
+_MESSAGE_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x0b]*MSH[^\w\s]{4}")
+
+
+class Item(Struct, frozen=True, kw_only=True):
+    """`id` is the input's own, if it has one; `place` says where in the input it is."""
+
+    id: str | int
+    place: str
+    content: Report | Skipped | UnreadableError
+
+
+class _Line(Struct, frozen=True, kw_only=True):
+    text: str
+    id: str | int | None = None
+    procedure: str | None = None
+
+
+def read(stream: BufferedIOBase, name: str, feed: Feed, limit: int) -> Iterator[Item]:
+    """The format is told from the first bytes, or failing that from the name."""
+    head = stream.read(64)
+    lines = _lines(chain([head], iter(partial(stream.read1, 65536), b"")), limit)
+    suffix = PurePath(name).suffix.lower()
+    try:
+        if _HL7_START.match(head) or suffix == ".hl7":
+            yield from _hl7(lines, name, feed, limit)
+        elif _JSON_START.match(head) or suffix in (".json", ".jsonl", ".ndjson"):
+            yield from _json(lines, name, feed.encoding or "utf-8", limit)
+        else:
+            yield from _items(name, lambda: _plain(_decoded(_joined(lines, limit), feed.encoding or "utf-8")))
+    except UnreadableError as error:
+        yield Item(id=name, place=name, content=error)
+
+
+def _lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
+    """With their endings, of any of the three kinds."""
+    pieces: list[bytes] = []
+    for chunk in chunks:
+        for piece in chunk.splitlines(keepends=True):
+            pieces.append(piece)
+            if piece.endswith((b"\r", b"\n")):
+                yield b"".join(pieces)
+                pieces = []
+        _check_size(sum(map(len, pieces)), limit)
+    if pieces:
+        yield b"".join(pieces)
+
+
+def _joined(lines: Iterable[bytes], limit: int) -> bytes:
+    whole = bytearray()
+    for line in lines:
+        whole += line
+        _check_size(len(whole), limit)
+    return bytes(whole)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise UnreadableError(f"an item is over the limit of {limit:,} bytes, so the rest of the file was not read")
+
+
+def _decoded(data: bytes, encoding: str) -> str:
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise UnreadableError(f"it is not in the character set {encoding!r}: name its own with --encoding") from None
+
+
+def _items(place: str, reader: Callable[[], list[Report] | Skipped], given: str | int | None = None) -> Iterator[Item]:
+    try:
+        found = reader()
+    except UnreadableError as error:
+        yield Item(id=place if given is None else given, place=place, content=error)
+        return
+    for content in [found] if isinstance(found, Skipped) else found:
+        own = content.identifier.value if isinstance(content, Report) and content.identifier else place
+        yield Item(id=own if given is None else given, place=place, content=content)
+
+
+def _plain(text: str, procedure: str | None = None) -> list[Report]:
+    return [Report(text=text, unreadable=text_problem(text), procedure=procedure or "")]
+
+
+def _hl7(lines: Iterable[bytes], name: str, feed: Feed, limit: int) -> Iterator[Item]:
+    for number, raw in enumerate(_messages(lines, limit), 1):
+        yield from _items(f"{name}, message {number}", partial(oru.read, raw, feed))
+
+
+def _messages(lines: Iterable[bytes], limit: int) -> Iterator[bytes]:
+    message = bytearray()
+    for line in lines:
+        if message and _MESSAGE_START.match(line):
+            yield bytes(message)
+            message.clear()
+        if not _ENVELOPE.fullmatch(line.removeprefix(b"\xef\xbb\xbf")) or (message and line.isspace()):
+            message += line
+            _check_size(len(message), limit)
+    if message:
+        yield bytes(message)
+
+
+def _json(lines: Iterator[bytes], name: str, encoding: str, limit: int) -> Iterator[Item]:
+    """JSON Lines, unless it is an array or the first line that follows is no object of its own."""
+    numbered = _numbered(lines)
+    opening = [entry for _, entry in zip(range(2), numbered, strict=False)]
+    starts = [line.removeprefix(b"\xef\xbb\xbf").strip() for _, line in opening]
+    if any(line.startswith(b"{") and line.endswith(b"}") for line in starts) and not starts[0].startswith(b"["):
+        for number, line in chain(opening, numbered):
+            yield from _json_value(line, f"{name}, line {number}", encoding)
+    elif opening:
+        yield from _json_value(_joined((line for _, line in chain(opening, numbered)), limit), name, encoding)
+
+
+def _numbered(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank. A CRLF that was split between two reads is one ending."""
+    number, previous = 0, b""
+    for line in lines:
+        number += not (line == b"\n" and previous.endswith(b"\r"))
+        previous = line
+        if line.strip():
+            yield number, line
+
+
+def _json_value(data: bytes, place: str, encoding: str) -> Iterator[Item]:
+    try:
+        value = msgspec.json.decode(_decoded(data, encoding), type=Json | list[Json])
+    except (UnreadableError, msgspec.DecodeError, RecursionError) as error:
+        yield Item(id=place, place=place, content=UnreadableError(str(error)))
+        return
+    if isinstance(value, dict):
+        yield from _json_object(value, place)
+    else:
+        for number, each in enumerate(value, 1):
+            yield from _json_object(each, f"{place}, item {number}")
+
+
+def _json_object(value: Json, place: str) -> Iterator[Item]:
+    if "resourceType" in value:
+        return _items(place, partial(diagnostic_report.read, value, None))
+    try:
+        line = msgspec.convert(value, _Line)
+    except msgspec.ValidationError as error:
+        return iter([Item(id=place, place=place, content=UnreadableError(str(error)))])
+    return _items(place, partial(_plain, line.text, line.procedure), line.id)

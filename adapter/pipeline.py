@@ -1,0 +1,118 @@
+"""Reports to analyses, and analyses to the resources that a destination should hold."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from adapter.digest import digest
+from adapter.errors import SetupError, UnreadableError
+from adapter.identity.matching import Signature, signature
+from adapter.logs import log_failure
+from adapter.report import Patient, Report
+from fhir_profiles.elements import Json, filled
+from fhir_profiles.observation import SUMMARY, finding_observation, summary_observation
+from fhir_profiles.origin import Origin, device, document
+from mappings.coder import Coder
+from nlp.analysis import Analysis, Finding
+from nlp.analyzer import Analyzer, ModelError
+from nlp.labels import Injury, InjuryState
+
+RELEASE = version("radobs")
+
+_STATE_OF = {"present": "positive", "possible": "possible", "absent": "negative"}
+
+
+def load_analyzer(folder: Path | None, threads: int | None) -> Analyzer:
+    """A model that has just read known sentences correctly."""
+    try:
+        analyzer = Analyzer(folder, threads)
+        analyzer.check()
+    except (ModelError, OSError) as error:
+        raise SetupError(f"the model cannot be used: {error}") from error
+    return analyzer
+
+
+def analyze(analyzer: Analyzer, reports: Sequence[Report]) -> list[Analysis | UnreadableError]:
+    """A report that the analyser fails on does not take the rest of its batch with it."""
+    if not reports:
+        return []
+    try:
+        return [*analyzer.analyze([report.text for report in reports], [report.procedure for report in reports])]
+    except Exception as error:
+        if len(reports) > 1:
+            return [analyze(analyzer, [report])[0] for report in reports]
+        log_failure("analysis failed", error)
+        return [UnreadableError(f"the analyser failed with {type(error).__name__}")]
+
+
+def language_problem(analysis: Analysis) -> str | None:
+    if analysis.language == "en":
+        return None
+    return f"the report is not in English (language: {analysis.language})"
+
+
+def signatures(analysis: Analysis) -> list[Signature]:
+    """One for everything that needs an id: the text, the summary, then each finding."""
+    text = digest(analysis.text)
+    findings = [signature(finding, analysis) for finding in analysis.findings]
+    return [Signature(evidence=text, concept=text), Signature(evidence=SUMMARY, concept=SUMMARY), *findings]
+
+
+def count_ids(analysis: Analysis) -> int:
+    return 2 + len(analysis.findings)
+
+
+def resources(report: Report, analysis: Analysis, ids: Sequence[str], coder: Coder, *, unsigned: bool) -> list[Json]:
+    """What should be written, given an id for each of `signatures(analysis)`."""
+    if report.status == "cancelled" or (report.status == "unsigned" and not unsigned):
+        return []
+    document_id, summary_id, *finding_ids = ids
+    software = device(release=RELEASE, model=analysis.model, mappings=coder.version)
+    origin = _origin(report, document_id, software["id"])
+    observations = [
+        finding_observation(finding_id, finding, analysis, origin, coder)
+        for finding_id, finding in zip(finding_ids, analysis.findings, strict=True)
+        if is_written(finding, coder)
+    ]
+    if injuries := _summary(analysis):
+        observations.append(summary_observation(summary_id, injuries, analysis, origin, coder))
+    return [software, document(analysis.text, origin), *observations] if observations else []
+
+
+def is_written(finding: Finding, coder: Coder) -> bool:
+    if finding.held or finding.says_nothing_new:
+        return False
+    if finding.certainty != "absent" or finding.change == "resolved":
+        return True
+    return finding.concept is not None and coder.writes_negative(finding.concept)
+
+
+def _summary(analysis: Analysis) -> dict[Injury, InjuryState]:
+    """A finding that is held for review must not reach the record by way of the summary."""
+    held = {finding.injury for finding in analysis.findings if finding.held}
+    sure = {(each.injury, _STATE_OF[each.certainty]) for each in analysis.findings if not each.held}
+    return {
+        injury: state
+        for injury, state in (analysis.brain_injuries or {}).items()
+        if state != "not_mentioned" and (injury not in held or (state == "positive" and (injury, state) in sure))
+    }
+
+
+def _origin(report: Report, document_id: str, device_id: str) -> Origin:
+    return Origin(
+        document_id=document_id,
+        device_id=device_id,
+        subject=_subject(report.patient),
+        report=report.identifier,
+        accessions=report.accessions,
+        effective=report.effective,
+        issued=report.issued,
+    )
+
+
+def _subject(patient: Patient) -> Json:
+    identifier = next(iter(patient.matchable or patient.identifiers), None)
+    return filled(
+        reference=patient.resource_id and f"Patient/{patient.resource_id}",
+        identifier=identifier and identifier.element(),
+    )

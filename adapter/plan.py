@@ -1,0 +1,44 @@
+"""From a report's standing version and its analysis to the ids and resources that follow."""
+
+import uuid
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from adapter import pipeline
+from adapter.identity.matching import Signature, match
+from adapter.report import Patient, Report
+from fhir_profiles.elements import Json
+from mappings.coder import Coder
+from nlp.analysis import Analysis
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """The empty plan withdraws everything."""
+
+    problem: str | None = None
+    findings: dict[str, Signature] = {}
+    resources: dict[str, list[Json]] = {}  # by destination
+
+
+def plan(
+    report: Report,
+    analysis: Analysis,
+    *,
+    stored: Mapping[str, Signature],
+    stored_for: Patient,
+    takes_unsigned: Mapping[str, bool],
+    coder: Coder,
+) -> Plan:
+    """Ids are kept where they match, unless the report has moved to another patient."""
+    if problem := pipeline.language_problem(analysis):
+        return Plan(problem=problem)
+    mapped = coder.apply(analysis)
+    found = pipeline.signatures(mapped)
+    kept = match(stored if stored_for.same_as(report.patient) else {}, found)
+    ids = [finding_id or str(uuid.uuid4()) for finding_id in kept]
+    resources = {
+        destination: pipeline.resources(report, mapped, ids, coder, unsigned=unsigned)
+        for destination, unsigned in takes_unsigned.items()
+    }
+    return Plan(findings=dict(zip(ids, found, strict=True)), resources=resources)

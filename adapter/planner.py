@@ -1,0 +1,99 @@
+"""The second stage: reports with a new version are analysed in batches, and the outbox is told what changed."""
+
+import time
+from collections.abc import Mapping
+
+from adapter import pipeline
+from adapter.digest import digest
+from adapter.errors import UnreadableError
+from adapter.identity.versions import standing
+from adapter.logs import log, log_failure
+from adapter.plan import Plan, plan
+from adapter.reconcile import changes
+from adapter.report import Report
+from adapter.settings import LOCAL, Settings
+from adapter.store import outbox, reports, resources, search
+from adapter.store.database import Database, Transaction
+from adapter.store.reports import History
+from fhir_profiles.elements import Json
+from mappings.coder import Coder
+from nlp.analysis import Analysis
+from nlp.analyzer import Analyzer
+
+BATCH = 32
+
+
+class Planner:
+    def __init__(self, database: Database, settings: Settings, analyzer: Analyzer, coder: Coder) -> None:
+        self._database, self._analyzer, self._coder = database, analyzer, coder
+        self._takes_unsigned = {LOCAL: False} | {name: each.unsigned for name, each in settings.destinations.items()}
+
+    def step(self) -> bool:
+        """Plans a batch. False if there was nothing to do."""
+        with self._database.read() as tx:
+            histories = reports.stale(tx, BATCH)
+        current = {history.id: standing(history.versions) for history in histories}
+        analyses = self._analyses({key: r for key, r in current.items() if r.status != "cancelled" and not r.obstacle})
+        for history in histories:
+            report, analysis = current[history.id], analyses.get(history.id)
+            planned = self._plan(history, report, analysis)
+            with self._database.write() as tx:
+                self._save(tx, history, report, analysis, planned)
+            if planned.problem:
+                log.warning("report parked", report=history.id)
+        return bool(histories)
+
+    def _analyses(self, readable: Mapping[str, Report]) -> dict[str, Analysis | UnreadableError]:
+        """The model runs only on text that it has not read for this report."""
+        with self._database.read() as tx:
+            stored = {key: reports.analysis(tx, key, _input(r), self._analyzer.version) for key, r in readable.items()}
+        missing = [key for key, analysis in stored.items() if analysis is None]
+        fresh = pipeline.analyze(self._analyzer, [readable[key] for key in missing])
+        return {key: each for key, each in stored.items() if each} | dict(zip(missing, fresh, strict=True))
+
+    def _plan(self, history: History, report: Report, analysis: Analysis | UnreadableError | None) -> Plan:
+        if not isinstance(analysis, Analysis):
+            return Plan(problem=str(analysis) if analysis else report.obstacle)
+        try:
+            return plan(
+                report,
+                analysis,
+                stored=history.findings,
+                stored_for=history.patient,
+                takes_unsigned=self._takes_unsigned,
+                coder=self._coder,
+            )
+        except Exception as error:  # a fault that one report provokes must not hold up the others
+            log_failure("coding failed", error, report=history.id)
+            return Plan(problem=f"coding failed with {type(error).__name__}")
+
+    def _save(
+        self,
+        tx: Transaction,
+        history: History,
+        report: Report,
+        analysis: Analysis | UnreadableError | None,
+        planned: Plan,
+    ) -> None:
+        if not reports.settle(tx, history, report, planned.problem, time.time()):
+            return
+        if isinstance(analysis, Analysis):
+            reports.save_analysis(tx, history.id, _input(report), analysis)
+        reports.save_findings(tx, history, planned.findings)
+        for destination in self._takes_unsigned:
+            _reconcile(tx, history, destination, planned.resources.get(destination, []))
+
+
+def _reconcile(tx: Transaction, history: History, destination: str, wanted: list[Json]) -> None:
+    changed = changes(resources.of_report(tx, history.id, destination), wanted)
+    if not changed:
+        return
+    saved = resources.save(tx, history.id, destination, changed)
+    if destination == LOCAL:
+        search.index(tx, saved)
+    else:
+        outbox.enqueue(tx, destination, history.id, history.revision, time.time())
+
+
+def _input(report: Report) -> str:
+    return digest([report.text, report.procedure])

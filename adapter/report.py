@@ -1,0 +1,107 @@
+"""One version of a report, however it arrived. These records are stored, so a new field needs a default."""
+
+import re
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from fhir_profiles.elements import Identifier
+
+Status = Literal["unsigned", "signed", "corrected", "cancelled"]
+
+MAX_TEXT = 200_000  # characters; a long report has 10,000
+
+_MARKUP = re.compile(r"(?P<RTF>\{\\(?:E\\)?rtf)|(?P<HTML></?(?:html|body|div|span|p|br|b|table)(?:\s[^<>]*)?/?>)", re.I)
+_ADDENDUM = re.compile(r"\W*addend(?:um|a)\b", re.I)
+_WHOLE_REPORT = re.compile(r"^\W*(?:findings?\s*:|(?:original|final) report\b)", re.I | re.M)
+
+
+class Alias(Struct, frozen=True, kw_only=True):
+    """A name by which a source knows a report. The value alone identifies nothing."""
+
+    kind: Literal["accession", "filler", "resource", "document"]
+    issuer: str
+    value: str
+
+
+class Patient(Struct, frozen=True, kw_only=True):
+    """The source's names for the patient: identifiers, or the id of a resource on a FHIR server."""
+
+    identifiers: tuple[Identifier, ...] = ()
+    server: str | None = None
+    resource_id: str | None = None
+
+    @property
+    def matchable(self) -> tuple[Identifier, ...]:
+        return tuple(identifier for identifier in self.identifiers if identifier.system)
+
+    @property
+    def problem(self) -> str | None:
+        """Why no server could say who this is."""
+        if self.matchable or self.resource_id:
+            return None
+        if not self.identifiers:
+            return "the report names no patient"
+        names = ", ".join(repr(identifier.assigner or "") for identifier in self.identifiers)
+        return f"the patient's assigning authority ({names}) maps to no identifier system: add it to `authorities`"
+
+    def same_as(self, other: "Patient") -> bool:
+        """True if they share a name and contradict each other in none. In doubt they are different people."""
+        mine, theirs = self._names(), other._names()
+        shared = mine.keys() & theirs.keys()
+        return self == other or (bool(shared) and all(mine[system] & theirs[system] for system in shared))
+
+    def _names(self) -> dict[str | None, set[str]]:
+        names: dict[str | None, set[str]] = {f"{self.server}/Patient": {self.resource_id}} if self.resource_id else {}
+        for identifier in self.matchable:
+            names.setdefault(identifier.system, set()).add(identifier.value)
+        return names
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    text: str = ""
+    unreadable: str | None = None  # the cause, when there is a body that cannot be read
+    status: Status = "signed"
+    addendum_only: bool = False
+    aliases: tuple[Alias, ...] = ()
+    patient: Patient = Patient()
+    identifier: Identifier | None = None  # how the Observations refer to the report
+    accessions: tuple[Identifier, ...] = ()
+    procedure: str = ""
+    effective: str | None = None  # the time of the exam, in FHIR's notation
+    issued: str | None = None  # a FHIR instant, if the source gave one
+    changed: datetime | None = None  # when the source made this version
+    sent: datetime | None = None  # when the source sent or saved it
+
+    @property
+    def problem(self) -> str | None:
+        """Why the text cannot be analysed."""
+        if self.unreadable or self.status == "cancelled":
+            return self.unreadable
+        return None if self.text.strip() else "the report has no text"
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why its findings cannot be put in a patient's record."""
+        return None if self.status == "cancelled" else self.problem or self.patient.problem
+
+
+class Skipped(Struct, frozen=True, kw_only=True):
+    """Sound input that is not a radiology report."""
+
+    reason: str
+
+
+def text_problem(text: str) -> str | None:
+    """Why this is not plain text that can be analysed. Markup would be read as words and could hide a negation."""
+    if len(text) > MAX_TEXT:
+        return f"the text has {len(text):,} characters, and the limit is {MAX_TEXT:,}"
+    if "\0" in text:
+        return "the text holds NUL characters: it is binary, or in another character set"
+    markup = _MARKUP.search(text)
+    return f"the text is {markup.lastgroup}, and only plain text is read" if markup else None
+
+
+def is_bare_addendum(text: str) -> bool:
+    return bool(_ADDENDUM.match(text)) and not _WHOLE_REPORT.search(text)

@@ -1,0 +1,128 @@
+"""The running service: listeners and stages, each in a thread, around one store."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+from filelock import FileLock, Timeout
+from msgspec import Struct
+
+from adapter.errors import SetupError
+from adapter.inbound.mllp import Listener
+from adapter.intake import Intake
+from adapter.logs import log, log_failure
+from adapter.outbound.courier import Courier
+from adapter.outbound.fhir_server import FhirServer
+from adapter.pipeline import load_analyzer
+from adapter.planner import Planner
+from adapter.settings import Settings
+from adapter.store.database import Database
+from adapter.web import app, credential
+from mappings import coder
+
+IDLE = 0.1  # seconds between looks at an empty queue
+AFTER_FAILURE = 5.0
+
+
+class Service(Struct, frozen=True, kw_only=True):
+    mllp_ports: dict[str, int]
+    http_port: int
+    token: str
+
+
+@contextmanager
+def running(settings: Settings) -> Iterator[Service]:
+    """Takes messages from entry to exit. On exit the listeners stop first, then each stage ends its step."""
+    with ExitStack() as stack:
+        stack.enter_context(_claimed(settings.data_dir))
+        analyzer, codes = load_analyzer(settings.model, settings.threads), coder.load()
+        database = stack.enter_context(closing(Database(settings.data_dir)))
+        intake = Intake(database, settings)
+        stack.enter_context(_repeating("intake", intake.step))
+        stack.enter_context(_repeating("planner", Planner(database, settings, analyzer, codes).step))
+        for name, destination in settings.destinations.items():
+            server = stack.enter_context(closing(FhirServer(destination)))
+            stack.enter_context(_repeating(f"courier {name}", Courier(database, name, server).step))
+        ports = {name: stack.enter_context(_listening(name, settings, intake)) for name in settings.feeds}
+        given = settings.api_token
+        token = given.get_secret_value() if given else credential.stored_token(settings.data_dir)
+        web = app.create(database, intake, token, settings.max_message_bytes)
+        http_port = stack.enter_context(_serving(web, settings.http_host, settings.http_port))
+        log.info("started", model=analyzer.version, mappings=codes.version)
+        yield Service(mllp_ports=ports, http_port=http_port, token=token)
+
+
+@contextmanager
+def _claimed(data_dir: Path) -> Iterator[None]:
+    """Two services on one store could send the same conditional write at once, which makes duplicates."""
+    try:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = FileLock(data_dir / "service.lock").acquire(blocking=False)
+    except Timeout:
+        raise SetupError(f"another service is using {data_dir}") from None
+    except OSError as error:
+        raise SetupError(f"cannot use the data directory: {error}") from error
+    with lock:
+        yield
+
+
+@contextmanager
+def _thread(name: str, run: Callable[[], object], stop: Callable[[], object]) -> Iterator[None]:
+    thread = threading.Thread(target=run, name=name)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop()
+        thread.join()
+
+
+@contextmanager
+def _repeating(name: str, step: Callable[[], bool]) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def run() -> None:
+        while not stopping.is_set():
+            try:
+                pause = 0 if step() else IDLE
+            except Exception as error:  # such as a full disk; nothing was committed, so the step can be repeated
+                log_failure("stage failed", error, stage=name)
+                pause = AFTER_FAILURE
+            stopping.wait(pause)
+
+    with _thread(name, run, stopping.set):
+        yield
+
+
+@contextmanager
+def _binding(host: str, port: int) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SetupError(f"cannot listen on {host}:{port}: {error.strerror}") from error
+
+
+@contextmanager
+def _listening(name: str, settings: Settings, intake: Intake) -> Iterator[int]:
+    feed = settings.feeds[name]
+    with _binding(feed.host, feed.port):
+        listener = Listener(feed, partial(intake.keep, name), settings.max_message_bytes)
+    with listener, _thread(f"feed {name}", partial(listener.serve_forever, IDLE), listener.shutdown):
+        yield listener.port
+
+
+@contextmanager
+def _serving(web: FastAPI, host: str, port: int) -> Iterator[int]:
+    with _binding(host, port):
+        listening = socket.create_server((host, port))
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # The access log would hold the patient identifiers of searches.
+    config = uvicorn.Config(web, access_log=False, log_config=None, lifespan="off", timeout_graceful_shutdown=10)
+    server = uvicorn.Server(config)
+    with listening, _thread("http", partial(server.run, [listening]), partial(setattr, server, "should_exit", True)):
+        yield listening.getsockname()[1]

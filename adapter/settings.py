@@ -1,0 +1,124 @@
+"""Settings, from flags, then `RADOBS_*` variables, then one TOML file."""
+
+import codecs
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from adapter.errors import SetupError
+
+MAIN = "main"  # the name of the feed and of the destination that flags set up
+LOCAL = "local"  # the service's own store, as a destination
+HOOK = "fhir"  # the DiagnosticReport endpoint, as a feed
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError as error:
+        raise ValueError(error) from error
+
+
+def _base_url(url: str) -> str:
+    if HttpUrl(url).username:
+        raise ValueError("a credential belongs in `token`, not in the URL")
+    return url.rstrip("/")
+
+
+Port = Annotated[int, Field(ge=0, le=65535)]
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Feed(_Section):
+    """An MLLP port, and the dialect of HL7 that is spoken on it."""
+
+    host: str = "127.0.0.1"
+    port: Port = 2575
+    ack: Literal["as_asked", "original"] = "as_asked"
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    timezone: ZoneInfo | None = None
+    accession_field: Literal["OBR-2", "OBR-3", "OBR-18"] = "OBR-3"
+    authorities: dict[str, str] = {}
+    processing_ids: tuple[str, ...] = ("P", "")
+
+
+class Destination(_Section):
+    url: BaseUrl
+    token: SecretStr | None = None
+    unsigned: bool = False
+    timeout_seconds: float = Field(default=30, gt=0)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="RADOBS_", env_nested_delimiter="__", frozen=True, extra="forbid")
+
+    data_dir: Path = Path("radobs-data")
+    http_host: str = "127.0.0.1"
+    http_port: Port = 8080
+    api_token: SecretStr | None = Field(default=None, min_length=16)
+    model: Path | None = None
+    threads: int | None = Field(default=None, gt=0)
+    max_message_bytes: int = Field(default=50_000_000, gt=0)
+    fhir_source: BaseUrl | None = None
+    feeds: dict[str, Feed] = Field(default={MAIN: Feed()}, min_length=1)
+    destinations: dict[str, Destination] = {}
+
+    @field_validator("feeds", "destinations")
+    @classmethod
+    def _free_names(cls, sections: dict[str, Any]) -> dict[str, Any]:
+        if sections.keys() & {LOCAL, HOOK}:
+            raise ValueError(f"the names {LOCAL!r} and {HOOK!r} are reserved")
+        return sections
+
+    @property
+    def source_server(self) -> str | None:
+        """The server whose resources the ids in an inbound DiagnosticReport mean."""
+        urls = [destination.url for destination in self.destinations.values()]
+        return self.fhir_source or (urls[0] if len(urls) == 1 else None)
+
+
+def load(
+    config: Path | None = None,
+    *,
+    feed: dict[str, object] | None = None,
+    destination: dict[str, object] | None = None,
+    **flags: object,
+) -> Settings:
+    """Flags that are None were not given. Those in `feed` and `destination` apply to the only one there is."""
+    try:
+        values = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
+        values = _merged(values, EnvSettingsSource(Settings)())
+        values = _merged(values, _given(flags))
+        for name, section in (("feeds", feed), ("destinations", destination)):
+            if given := _given(section or {}):
+                values = _merged(values, {name: {_only(name, values): given}})
+        return Settings(**values)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise SetupError(f"wrong settings: {'; '.join(problems)}") from None
+    except (OSError, ValueError, SettingsError) as error:
+        raise SetupError(f"cannot read the settings in {config or 'the environment'}: {error}") from error
+
+
+def _given(flags: dict[str, object]) -> dict[str, object]:
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def _only(name: str, values: dict[str, Any]) -> str:
+    first, *others = values.get(name) or [MAIN]
+    if others:
+        raise SetupError(f"there are several {name}, so a flag cannot say which it means: use the settings file")
+    return str(first)
+
+
+def _merged(low: dict[str, Any], high: dict[str, Any]) -> dict[str, Any]:
+    both = [name for name in low.keys() & high.keys() if isinstance(low[name], dict) and isinstance(high[name], dict)]
+    return low | high | {name: _merged(low[name], high[name]) for name in both}

@@ -1,0 +1,100 @@
+"""What an operator asks: how much is queued, what is stuck and why, and to try it again."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Row, Table, exists, func, select, update
+
+from adapter.store.database import Transaction
+from adapter.store.reports import mark_stale
+from adapter.store.schema import messages, outbox, reports, versions
+
+_STOPPED = messages.c.state.in_(("parked", "refused"))
+# A report that is parked because its message is, is listed once, as the message.
+_PARKED_REPORT = reports.c.problem.is_not(None) & ~exists().where(
+    versions.c.report_id == reports.c.id, versions.c.message_id == messages.c.id, messages.c.reason == reports.c.problem
+)
+
+
+class Counts(Struct, frozen=True, kw_only=True):
+    messages: int
+    reports: int
+    queued: int  # on its way, with no failure so far
+    waiting: int  # failed, and will be tried again
+    parked: int  # needs a person
+    skipped: int
+
+
+class Problem(Struct, frozen=True, kw_only=True):
+    state: Literal["parked", "refused", "waiting", "skipped"]
+    kind: Literal["message", "report", "delivery"]
+    id: str
+    where: str | None  # the feed or the destination
+    accession: str | None
+    since: datetime
+    reason: str
+
+
+def counts(tx: Transaction) -> Counts:
+    def count(table: Table, *conditions: ColumnElement[bool]) -> int:
+        return tx.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
+
+    unplanned = count(messages, messages.c.state == "new") + count(reports, reports.c.stale_since.is_not(None))
+    return Counts(
+        messages=count(messages),
+        reports=count(reports),
+        queued=unplanned + count(outbox, outbox.c.reason.is_(None)),
+        waiting=count(outbox, outbox.c.reason.is_not(None), outbox.c.due.is_not(None)),
+        parked=count(messages, _STOPPED) + count(reports, _PARKED_REPORT) + count(outbox, outbox.c.due.is_(None)),
+        skipped=count(messages, messages.c.state == "skipped"),
+    )
+
+
+def problems(tx: Transaction, limit: int, *, skipped: bool = False) -> list[Problem]:
+    """The newest first."""
+    found = _messages(tx, messages.c.state == "skipped" if skipped else _STOPPED, limit)
+    if not skipped:
+        found += _reports(tx, limit) + _deliveries(tx, limit)
+    return sorted(found, key=lambda problem: problem.since, reverse=True)[:limit]
+
+
+def retry(tx: Transaction, now: float, *, skipped: bool = False) -> int:
+    """Queues everything that is parked or waiting. What is still wrong comes back."""
+    states = ("parked", "skipped") if skipped else ("parked",)
+    queued = mark_stale(tx, _PARKED_REPORT, now)
+    queued += tx.execute(update(messages).where(messages.c.state.in_(states)).values(state="new")).rowcount
+    failed = update(outbox).where(outbox.c.reason.is_not(None))
+    return queued + tx.execute(failed.values(due=now, attempts=0, reason=None)).rowcount
+
+
+def _messages(tx: Transaction, which: ColumnElement[bool], limit: int) -> list[Problem]:
+    accession = select(reports.c.accession).join(versions).where(versions.c.message_id == messages.c.id).limit(1)
+    columns = (messages.c.id, messages.c.reason, messages.c.state, messages.c.received.label("since"))
+    query = select(*columns, messages.c.feed, accession.scalar_subquery().label("accession")).where(which)
+    rows = tx.execute(query.order_by(messages.c.id.desc()).limit(limit))
+    return [_problem(row, row.state, "message", row.feed) for row in rows]
+
+
+def _reports(tx: Transaction, limit: int) -> list[Problem]:
+    columns = (reports.c.id, reports.c.accession, reports.c.problem.label("reason"), reports.c.planned.label("since"))
+    rows = tx.execute(select(*columns).where(_PARKED_REPORT).order_by(reports.c.planned.desc()).limit(limit))
+    return [_problem(row, "parked", "report", None) for row in rows]
+
+
+def _deliveries(tx: Transaction, limit: int) -> list[Problem]:
+    query = select(outbox, reports.c.id, reports.c.accession, outbox.c.queued.label("since")).join(reports)
+    rows = tx.execute(query.where(outbox.c.reason.is_not(None)).order_by(outbox.c.queued.desc()).limit(limit))
+    return [_problem(row, "parked" if row.due is None else "waiting", "delivery", row.destination) for row in rows]
+
+
+def _problem(
+    row: Row[*tuple[Any, ...]],
+    state: Literal["parked", "refused", "waiting", "skipped"],
+    kind: Literal["message", "report", "delivery"],
+    where: str | None,
+) -> Problem:
+    since = datetime.fromtimestamp(row.since, UTC)
+    return Problem(
+        state=state, kind=kind, id=str(row.id), where=where, accession=row.accession, since=since, reason=row.reason
+    )

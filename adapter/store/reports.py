@@ -1,0 +1,138 @@
+"""Reports: their aliases, versions, analyses and the ids of their findings."""
+
+import uuid
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from msgspec import Struct, json
+from msgspec.structs import asdict
+from sqlalchemy import ColumnElement, and_, delete, func, insert, or_, select, update
+
+from adapter.errors import UnreadableError
+from adapter.identity.matching import Signature
+from adapter.identity.versions import Version
+from adapter.report import Patient, Report
+from adapter.store.database import Transaction
+from adapter.store.schema import aliases, analyses, findings, messages, reports, versions
+from nlp.analysis import Analysis
+
+
+class History(Struct, frozen=True, kw_only=True):
+    """What is known of a report that needs a new plan."""
+
+    id: str
+    revision: int
+    versions: tuple[Version, ...]
+    patient: Patient
+    findings: dict[str, Signature]  # the live ids
+
+
+def add_version(tx: Transaction, message_id: int, position: int, report: Report, now: float) -> None:
+    report_id = _identify(tx, report)
+    row = {"message_id": message_id, "position": position, "report_id": report_id, "body": json.encode(report)}
+    tx.execute(insert(versions), row)
+    mark_stale(tx, reports.c.id == report_id, now)
+
+
+def forget_versions(tx: Transaction, message_id: int, now: float) -> None:
+    """Before a message is read again."""
+    statement = delete(versions).where(versions.c.message_id == message_id).returning(versions.c.report_id)
+    if affected := tx.scalars(statement).all():
+        mark_stale(tx, reports.c.id.in_(affected), now)
+
+
+def mark_stale(tx: Transaction, which: ColumnElement[bool], now: float) -> int:
+    since = func.coalesce(reports.c.stale_since, now)
+    return tx.execute(update(reports).where(which).values(revision=reports.c.revision + 1, stale_since=since)).rowcount
+
+
+def reissue(tx: Transaction, report_id: str, now: float) -> None:
+    """The next plan withdraws everything and gives new ids."""
+    tx.execute(update(findings).where(findings.c.report_id == report_id).values(retired=True))
+    mark_stale(tx, reports.c.id == report_id, now)
+
+
+def stale(tx: Transaction, limit: int) -> list[History]:
+    query = select(reports).where(reports.c.stale_since.is_not(None)).order_by(reports.c.stale_since).limit(limit)
+    return [
+        History(
+            id=row.id,
+            revision=row.revision,
+            versions=_versions(tx, row.id),
+            patient=json.decode(row.patient or b"{}", type=Patient),
+            findings=_live_findings(tx, row.id),
+        )
+        for row in tx.execute(query).all()
+    ]
+
+
+def settle(tx: Transaction, history: History, report: Report, problem: str | None, now: float) -> bool:
+    """False if the report has changed since `history` was read, in which case its plan is out of date."""
+    values = {
+        "stale_since": None,
+        "planned": now,
+        "problem": problem,
+        "patient": json.encode(report.patient),
+        "accession": report.identifier and report.identifier.value,
+    }
+    unchanged = and_(reports.c.id == history.id, reports.c.revision == history.revision)
+    return bool(tx.execute(update(reports).where(unchanged).values(values)).rowcount)
+
+
+def save_findings(tx: Transaction, history: History, live: Mapping[str, Signature]) -> None:
+    if gone := history.findings.keys() - live.keys():
+        tx.execute(update(findings).where(findings.c.id.in_(gone)).values(retired=True))
+    new = []
+    for position, (finding_id, signature) in enumerate(live.items()):
+        values = {"position": position, "signature": json.encode(signature)}
+        if finding_id in history.findings:
+            tx.execute(update(findings).where(findings.c.id == finding_id).values(values))
+        else:
+            new.append(values | {"id": finding_id, "report_id": history.id, "retired": False})
+    if new:
+        tx.execute(insert(findings), new)
+
+
+def analysis(tx: Transaction, report_id: str, analysed: str, model: str) -> Analysis | None:
+    same = and_(analyses.c.report_id == report_id, analyses.c.input == analysed, analyses.c.model == model)
+    body = tx.scalar(select(analyses.c.body).where(same))
+    return json.decode(body, type=Analysis) if body else None
+
+
+def save_analysis(tx: Transaction, report_id: str, analysed: str, result: Analysis) -> None:
+    tx.execute(delete(analyses).where(analyses.c.report_id == report_id))
+    row = {"report_id": report_id, "input": analysed, "model": result.model, "body": json.encode(result)}
+    tx.execute(insert(analyses), row)
+
+
+def _identify(tx: Transaction, report: Report) -> str:
+    names = [asdict(alias) for alias in dict.fromkeys(report.aliases)]
+    matches = [and_(*(aliases.c[column] == value for column, value in name.items())) for name in names]
+    known = tx.execute(select(aliases).where(or_(*matches))).all()
+    owners = sorted({row.report_id for row in known})
+    if len(owners) > 1:
+        raise UnreadableError(f"its numbers belong to different reports: {', '.join(owners)}")
+    report_id: str = owners[0] if owners else str(uuid.uuid4())
+    if not owners:
+        tx.execute(insert(reports), {"id": report_id, "revision": 0})
+    taken = {(row.kind, row.issuer, row.value) for row in known}
+    if new := [name | {"report_id": report_id} for name in names if tuple(name.values()) not in taken]:
+        tx.execute(insert(aliases), new)
+    return report_id
+
+
+def _versions(tx: Transaction, report_id: str) -> tuple[Version, ...]:
+    query = select(versions, messages.c.received).join(messages).where(versions.c.report_id == report_id)
+    return tuple(
+        Version(
+            report=json.decode(row.body, type=Report),
+            arrival=row.message_id,
+            received=datetime.fromtimestamp(row.received, UTC),
+        )
+        for row in tx.execute(query.order_by(versions.c.message_id, versions.c.position))
+    )
+
+
+def _live_findings(tx: Transaction, report_id: str) -> dict[str, Signature]:
+    query = select(findings).where(findings.c.report_id == report_id, ~findings.c.retired).order_by(findings.c.position)
+    return {row.id: json.decode(row.signature, type=Signature) for row in tx.execute(query)}

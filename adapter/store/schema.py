@@ -1,0 +1,135 @@
+"""The tables. A change here needs a migration. Times are seconds since the epoch; records are JSON bytes."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("id", Serial, primary_key=True),  # the order of arrival
+    Column("feed", String, nullable=False),
+    Column("digest", String, nullable=False),
+    Column("received", Double, nullable=False),
+    Column("state", String, nullable=False),  # new, read, skipped, parked, or refused: incomplete, never to be read
+    Column("reason", String),
+    Column("raw", LargeBinary, nullable=False),
+    UniqueConstraint("feed", "digest"),
+    Index(None, "state", "id"),
+    sqlite_autoincrement=True,
+)
+
+reports = Table(
+    "reports",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("revision", Integer, nullable=False),  # rises with everything that calls for a new plan
+    Column("stale_since", Double, index=True),  # null once this revision is planned
+    Column("patient", LargeBinary),  # for whom the live ids were issued
+    Column("accession", String, index=True),  # for display; `aliases` identifies
+    Column("problem", String, index=True),
+    Column("planned", Double),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("kind", String, primary_key=True),
+    Column("issuer", String, primary_key=True),
+    Column("value", String, primary_key=True),
+    Column("report_id", ForeignKey("reports.id"), nullable=False, index=True),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("message_id", ForeignKey("messages.id"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("report_id", ForeignKey("reports.id"), nullable=False, index=True),
+    Column("body", LargeBinary, nullable=False),
+)
+
+analyses = Table(
+    "analyses",
+    metadata,
+    Column("report_id", ForeignKey("reports.id"), primary_key=True),
+    Column("input", String, nullable=False),  # a hash of what was analysed
+    Column("model", String, nullable=False, index=True),
+    Column("body", LargeBinary, nullable=False),  # as the model gave it, before any mapping
+)
+
+# Every id that was ever issued: to findings, written or not, and to a report's summary and text.
+findings = Table(
+    "findings",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("report_id", ForeignKey("reports.id"), nullable=False, index=True),
+    Column("position", Integer, nullable=False),
+    Column("signature", LargeBinary, nullable=False),
+    Column("retired", Boolean, nullable=False),
+)
+
+# What each destination should hold, beside what it is known to hold.
+resources = Table(
+    "resources",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("report_id", ForeignKey("reports.id"), nullable=False),
+    Column("destination", String, nullable=False),
+    Column("id", String, nullable=False, index=True),
+    Column("type", String, nullable=False),
+    Column("digest", String, nullable=False),
+    Column("sent", String),  # the digest that the destination confirmed
+    Column("subject", String),  # the destination's patient; set before the first attempt, and never changed
+    Column("effective_start", Double),
+    Column("effective_end", Double),
+    Column("body", LargeBinary, nullable=False),
+    UniqueConstraint("report_id", "destination", "id"),
+    Index(None, "destination", "type", "number"),
+)
+
+# The search index of the Observations in the service's own store.
+terms = Table(
+    "terms",
+    metadata,
+    Column("number", ForeignKey("resources.number"), nullable=False, index=True),
+    Column("name", String, nullable=False),
+    Column("system", String, nullable=False),
+    Column("value", String, nullable=False),
+    Index(None, "name", "value", "system", "number"),
+)
+
+# A row for each report that a destination is behind on.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("destination", String, primary_key=True),
+    Column("report_id", ForeignKey("reports.id"), primary_key=True),
+    Column("revision", Integer, nullable=False),
+    Column("queued", Double, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due", Double),  # null while parked
+    Column("reason", String),
+    Index(None, "destination", "due"),
+)

@@ -1,0 +1,45 @@
+"""The HTTP application."""
+
+from collections.abc import Awaitable, Callable
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+
+from adapter.intake import Intake
+from adapter.logs import log_failure
+from adapter.pipeline import RELEASE
+from adapter.store.database import Database
+from adapter.web import fhir, operations
+from adapter.web.credential import is_authorised
+from adapter.web.responses import as_json, outcome
+
+HEALTH = "/healthz"
+
+
+def create(database: Database, intake: Intake, token: str, limit: int) -> FastAPI:
+    app = FastAPI(title="radobs", version=RELEASE, docs_url=None, redoc_url=None)  # those pages load from a CDN
+    app.include_router(fhir.routes(database, intake, limit))
+    app.include_router(operations.routes(database))
+
+    @app.get(HEALTH)
+    async def health() -> Response:
+        return as_json({"status": "ok"})
+
+    @app.exception_handler(HTTPException)
+    async def refuse(_request: Request, error: HTTPException) -> Response:
+        return outcome(error.status_code, error.detail)
+
+    @app.middleware("http")
+    async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+        """Around the whole application, so that a route cannot be added without it."""
+        if request.scope["path"] != HEALTH and not is_authorised(request.headers.get("Authorization", ""), token):
+            refusal = outcome(401, "send the API token as `Authorization: Bearer TOKEN`")
+            refusal.headers["WWW-Authenticate"] = "Bearer"
+            return refusal
+        try:
+            return await call_next(request)
+        except Exception as error:  # the server would log its message, which may quote the request
+            log_failure("request failed", error)
+            return outcome(500, "the request failed: send it again")
+
+    return app
