@@ -36,11 +36,11 @@ class Intake:
             messages = inbox.unread(tx, BATCH)
         for message in messages:
             reading = self.read(message.feed, message.raw)
-            with self._database.write() as tx:
-                state, reason = _record(tx, message.id, reading)
-                inbox.mark(tx, message.id, state, reason)
-            if state == "parked":
-                log.warning("message parked", message=message.id, feed=message.feed)
+            try:
+                self._commit(message, reading)
+            except Exception as error:  # if the store is at fault and not the message, parking it fails too
+                log_failure("recording failed", error, message=message.id)
+                self._commit(message, UnreadableError(f"recording it failed with {type(error).__name__}"))
         return bool(messages)
 
     def read(self, feed: str, raw: bytes) -> Reading:
@@ -51,6 +51,13 @@ class Intake:
         except Exception as error:  # a fault that one message provokes must not stop the feed
             log_failure("reading failed", error)
             return UnreadableError(f"the reader failed with {type(error).__name__}")
+
+    def _commit(self, message: inbox.Message, reading: Reading) -> None:
+        with self._database.write() as tx:
+            state, reason = _record(tx, message.id, reading)
+            inbox.mark(tx, message.id, state, reason)
+        if state == "parked":
+            log.warning("message parked", message=message.id, feed=message.feed)
 
     def _read(self, feed: str, raw: bytes) -> list[Report] | Skipped:
         if feed == HOOK:

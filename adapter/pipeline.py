@@ -19,6 +19,8 @@ from nlp.labels import Injury, InjuryState
 
 RELEASE = version("radobs")
 
+Outcome = Analysis | UnreadableError
+
 _STATE_OF = {"present": "positive", "possible": "possible", "absent": "negative"}
 
 
@@ -32,7 +34,7 @@ def load_analyzer(folder: Path | None, threads: int | None) -> Analyzer:
     return analyzer
 
 
-def analyze(analyzer: Analyzer, reports: Sequence[Report]) -> list[Analysis | UnreadableError]:
+def analyze(analyzer: Analyzer, reports: Sequence[Report]) -> list[Outcome]:
     """A report that the analyser fails on does not take the rest of its batch with it."""
     if not reports:
         return []

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from adapter import pipeline
 from adapter.digest import digest
-from adapter.errors import UnreadableError
 from adapter.identity.versions import standing
 from adapter.logs import log, log_failure
+from adapter.pipeline import Outcome
 from adapter.plan import Plan, plan
 from adapter.reconcile import changes
 from adapter.report import Report
@@ -36,14 +36,14 @@ class Planner:
         analyses = self._analyses({key: r for key, r in current.items() if r.status != "cancelled" and not r.obstacle})
         for history in histories:
             report, analysis = current[history.id], analyses.get(history.id)
-            planned = self._plan(history, report, analysis)
-            with self._database.write() as tx:
-                self._save(tx, history, report, analysis, planned)
-            if planned.problem:
-                log.warning("report parked", report=history.id)
+            try:
+                self._commit(history, report, analysis, self._plan(history, report, analysis))
+            except Exception as error:  # if the store is at fault and not the report, parking it fails too
+                log_failure("planning failed", error, report=history.id)
+                self._commit(history, report, None, Plan(problem=f"coding failed with {type(error).__name__}"))
         return bool(histories)
 
-    def _analyses(self, readable: Mapping[str, Report]) -> dict[str, Analysis | UnreadableError]:
+    def _analyses(self, readable: Mapping[str, Report]) -> dict[str, Outcome]:
         """The model runs only on text that it has not read for this report."""
         with self._database.read() as tx:
             stored = {key: reports.analysis(tx, key, _input(r), self._analyzer.version) for key, r in readable.items()}
@@ -51,37 +51,29 @@ class Planner:
         fresh = pipeline.analyze(self._analyzer, [readable[key] for key in missing])
         return {key: each for key, each in stored.items() if each} | dict(zip(missing, fresh, strict=True))
 
-    def _plan(self, history: History, report: Report, analysis: Analysis | UnreadableError | None) -> Plan:
+    def _plan(self, history: History, report: Report, analysis: Outcome | None) -> Plan:
         if not isinstance(analysis, Analysis):
             return Plan(problem=str(analysis) if analysis else report.obstacle)
-        try:
-            return plan(
-                report,
-                analysis,
-                stored=history.findings,
-                stored_for=history.patient,
-                takes_unsigned=self._takes_unsigned,
-                coder=self._coder,
-            )
-        except Exception as error:  # a fault that one report provokes must not hold up the others
-            log_failure("coding failed", error, report=history.id)
-            return Plan(problem=f"coding failed with {type(error).__name__}")
+        return plan(
+            report,
+            analysis,
+            stored=history.findings,
+            stored_for=history.patient,
+            takes_unsigned=self._takes_unsigned,
+            coder=self._coder,
+        )
 
-    def _save(
-        self,
-        tx: Transaction,
-        history: History,
-        report: Report,
-        analysis: Analysis | UnreadableError | None,
-        planned: Plan,
-    ) -> None:
-        if not reports.settle(tx, history, report, planned.problem, time.time()):
-            return
-        if isinstance(analysis, Analysis):
-            reports.save_analysis(tx, history.id, _input(report), analysis)
-        reports.save_findings(tx, history, planned.findings)
-        for destination in self._takes_unsigned:
-            _reconcile(tx, history, destination, planned.resources.get(destination, []))
+    def _commit(self, history: History, report: Report, analysis: Outcome | None, planned: Plan) -> None:
+        with self._database.write() as tx:
+            if not reports.settle(tx, history, report, planned.problem, time.time()):
+                return
+            if isinstance(analysis, Analysis):
+                reports.save_analysis(tx, history.id, _input(report), analysis)
+            reports.save_findings(tx, history, planned.findings)
+            for destination in self._takes_unsigned:
+                _reconcile(tx, history, destination, planned.resources.get(destination, []))
+        if planned.problem:
+            log.warning("report parked", report=history.id)
 
 
 def _reconcile(tx: Transaction, history: History, destination: str, wanted: list[Json]) -> None:

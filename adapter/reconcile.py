@@ -20,7 +20,7 @@ class Stored(Struct, frozen=True, kw_only=True):
     @property
     def live(self) -> bool:
         """A Device belongs to no report: it is created when something refers to it, and never withdrawn."""
-        return self.body["resourceType"] != "Device" and self.body.get("status") != WITHDRAWN
+        return bool(self.body["resourceType"] != "Device" and self.body["status"] != WITHDRAWN)
 
 
 def changes(stored: Sequence[Stored], wanted: Sequence[Json]) -> list[Json]:

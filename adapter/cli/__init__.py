@@ -2,7 +2,7 @@
 
 import typer
 
-from adapter.cli import analyze, demo, retry, serve, status
+from adapter.cli import analyze, demo, evaluate, retry, serve, status, train
 
 app = typer.Typer(
     help="Turn radiology reports into coded FHIR Observations.",
@@ -16,3 +16,5 @@ app.command()(analyze.analyze)
 app.command()(serve.serve)
 app.command()(status.status)
 app.command()(retry.retry)
+app.command()(train.train)
+app.command()(evaluate.evaluate)

@@ -15,7 +15,7 @@ def analyze(
         list[Path] | None,
         typer.Argument(help="Text, JSON Lines, HL7 or FHIR files, or folders of them. None, or -, is standard input."),
     ] = None,
-    output: Annotated[str, typer.Option("--format", "-f", help="table, jsonl or fhir.")] = "table",
+    output: Annotated[str, typer.Option("--format", "-f", help="table, jsonl, fhir, long, wide or html.")] = "table",
     encoding: Annotated[str | None, typer.Option(help="The character set.  [default: MSH-18, or UTF-8]")] = None,
     timezone: Annotated[str | None, typer.Option(help="The IANA zone of HL7 times that have no offset.")] = None,
     model: Model = None,
@@ -27,7 +27,7 @@ def analyze(
     Exits with 1 if an item could not be read; the others are still printed.
     """
     from adapter import settings
-    from adapter.cli.formats import FORMATS
+    from adapter.cli.formats import FORMATS, OPENINGS
     from adapter.cli.listing import print_findings
 
     with stopping_on_setup_errors():
@@ -36,5 +36,6 @@ def analyze(
         if not paths and sys.stdin.isatty():
             raise SetupError("name a file, or pipe a report in")
         chosen = settings.load(config, feed={"encoding": encoding, "timezone": timezone}, model=model, threads=threads)
+        typer.echo(OPENINGS.get(output, ""), nl=False)
         if not print_findings(paths or [Path("-")], FORMATS[output], chosen):
             raise typer.Exit(1)

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from adapter import pipeline
+from adapter.cli import entity_formats
 from adapter.cli.terminal import print_line, print_table
 from adapter.digest import digest
 from adapter.report import Patient, Report
@@ -73,7 +74,25 @@ def fhir(result: Result, coder: Coder) -> None:
     _print_json(transaction(changed, bodies, report.issued or datetime.now(UTC).isoformat(timespec="seconds")))
 
 
-FORMATS: dict[str, Callable[[Result, Coder], None]] = {"table": table, "jsonl": jsonl, "fhir": fhir}
+def long(result: Result, _: Coder) -> None:
+    entity_formats.write_rows(entity_formats.long_rows(result.id, result.analysis))
+
+
+def wide(result: Result, _: Coder) -> None:
+    entity_formats.write_rows(entity_formats.wide_rows(result.id, result.analysis))
+
+
+def html(result: Result, _: Coder) -> None:
+    if not result.problem:
+        sys.stdout.buffer.write(entity_formats.html_section(result.id, result.analysis).encode())
+
+
+FORMATS: dict[str, Callable[[Result, Coder], None]] = {f.__name__: f for f in (table, jsonl, fhir, long, wide, html)}
+OPENINGS = {
+    "long": ",".join(entity_formats.LONG_HEADER) + "\n",
+    "wide": ",".join(entity_formats.WIDE_HEADER) + "\n",
+    "html": entity_formats.HTML_HEAD,
+}
 
 
 def _print_json(value: object) -> None:

@@ -1,6 +1,6 @@
 """The order of a report's versions, and the text that stands after all of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -10,6 +10,10 @@ from adapter.digest import digest
 from adapter.report import Report
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_IN_DOUBT = (
+    "the report came again for its earlier patient with no new time, so it is either a replay or a move back: "
+    "have the source send it as a correction"
+)
 
 
 class Version(Struct, frozen=True, kw_only=True):
@@ -30,7 +34,7 @@ class Version(Struct, frozen=True, kw_only=True):
         return self.signed, self.time, self.report.sent or self.received, self.arrival
 
 
-def standing(versions: Iterable[Version]) -> Report:
+def standing(versions: Sequence[Version]) -> Report:
     """The latest whole version with the addenda that followed it. It is `unreadable` if nothing may stand."""
     ordered = sorted(_without_repeats(versions), key=lambda version: version.rank)
     wholes = [version for version in ordered if not version.report.addendum_only]
@@ -38,6 +42,9 @@ def standing(versions: Iterable[Version]) -> Report:
         return _waiting(ordered[-1].report) if ordered else Report(status="cancelled")
     base = wholes[-1]
     report = base.report
+    latest = max((each for each in versions if not each.report.addendum_only), key=lambda each: each.rank)
+    if not latest.report.patient.same_as(report.patient):
+        return replace(report, unreadable=_IN_DOUBT)
     for version in ordered:
         if version.report.addendum_only and _follows(version, base):
             report = _amended(report, version.report)
@@ -48,9 +55,16 @@ def _without_repeats(versions: Iterable[Version]) -> Iterable[Version]:
     """An interface engine stamps a new time on a replay, which must not lift old text above newer."""
     first: dict[object, Version] = {}
     for version in sorted(versions, key=lambda version: version.arrival):
-        content = version.arrival if version.report.unreadable else digest(replace(version.report, sent=None))
-        first.setdefault(content, version)
+        first.setdefault(_content(version), version)
     return first.values()
+
+
+def _content(version: Version) -> object:
+    """A correction may restore what an earlier one said, so there the time of sending counts."""
+    report = version.report
+    if report.unreadable:
+        return version.arrival
+    return digest(report if report.status == "corrected" else replace(report, sent=None))
 
 
 def _follows(addendum: Version, base: Version) -> bool:

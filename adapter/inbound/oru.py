@@ -15,6 +15,8 @@ from adapter.inbound.times import Moment, hl7_time
 from adapter.report import Report, Skipped, Status
 from adapter.settings import Feed
 
+MAX_ORDERS = 200
+
 # OBR-25 and OBX-11. Any other status is unsigned.
 _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("F", "FINAL"), "signed"),
@@ -72,6 +74,8 @@ def _orders(segments: Sequence[Segment]) -> list[_Order]:
             results.append(segment)
     if not orders:
         raise UnreadableError("there is no OBR segment")
+    if len(orders) > MAX_ORDERS:
+        raise UnreadableError(f"there are more than {MAX_ORDERS} OBR segments")
     return orders
 
 

@@ -10,6 +10,9 @@ from adapter.store.database import Transaction
 from adapter.store.reports import mark_stale
 from adapter.store.schema import messages, outbox, reports, versions
 
+State = Literal["parked", "refused", "waiting", "skipped"]
+Kind = Literal["message", "report", "delivery"]
+
 _STOPPED = messages.c.state.in_(("parked", "refused"))
 # A report that is parked because its message is, is listed once, as the message.
 _PARKED_REPORT = reports.c.problem.is_not(None) & ~exists().where(
@@ -27,8 +30,8 @@ class Counts(Struct, frozen=True, kw_only=True):
 
 
 class Problem(Struct, frozen=True, kw_only=True):
-    state: Literal["parked", "refused", "waiting", "skipped"]
-    kind: Literal["message", "report", "delivery"]
+    state: State
+    kind: Kind
     id: str
     where: str | None  # the feed or the destination
     accession: str | None
@@ -69,7 +72,9 @@ def retry(tx: Transaction, now: float, *, skipped: bool = False) -> int:
 
 
 def _messages(tx: Transaction, which: ColumnElement[bool], limit: int) -> list[Problem]:
-    accession = select(reports.c.accession).join(versions).where(versions.c.message_id == messages.c.id).limit(1)
+    accession = (
+        select(reports.c.accession).join_from(reports, versions).where(versions.c.message_id == messages.c.id).limit(1)
+    )
     columns = (messages.c.id, messages.c.reason, messages.c.state, messages.c.received.label("since"))
     query = select(*columns, messages.c.feed, accession.scalar_subquery().label("accession")).where(which)
     rows = tx.execute(query.order_by(messages.c.id.desc()).limit(limit))
@@ -88,12 +93,7 @@ def _deliveries(tx: Transaction, limit: int) -> list[Problem]:
     return [_problem(row, "parked" if row.due is None else "waiting", "delivery", row.destination) for row in rows]
 
 
-def _problem(
-    row: Row[*tuple[Any, ...]],
-    state: Literal["parked", "refused", "waiting", "skipped"],
-    kind: Literal["message", "report", "delivery"],
-    where: str | None,
-) -> Problem:
+def _problem(row: Row[*tuple[Any, ...]], state: State, kind: Kind, where: str | None) -> Problem:
     since = datetime.fromtimestamp(row.since, UTC)
     return Problem(
         state=state, kind=kind, id=str(row.id), where=where, accession=row.accession, since=since, reason=row.reason

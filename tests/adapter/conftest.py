@@ -1,0 +1,71 @@
+import time
+import uuid
+from contextlib import closing
+
+import pytest
+
+from adapter.intake import Intake
+from adapter.outbound.courier import Courier
+from adapter.outbound.fhir_server import FhirServer
+from adapter.pipeline import load_analyzer
+from adapter.planner import Planner
+from adapter.settings import MAIN, Destination, Settings
+from adapter.store import overview
+from adapter.store.database import Database
+from mappings import coder
+from tests.adapter.peers import Ehr
+
+
+class Stages:
+    """The service's stages without its threads, so that a test decides when each runs."""
+
+    def __init__(self, database, settings, analyzer, server):
+        self.database, self.server = database, server
+        self.intake = Intake(database, settings)
+        self.planner = Planner(database, settings, analyzer, coder.load())
+        self.courier = Courier(database, MAIN, server)
+
+    def send(self, *messages, feed=MAIN, deliver=True):
+        for message in messages:
+            self.intake.keep(feed, message)
+        while self.intake.step() or self.planner.step() or (deliver and self.courier.step()):
+            pass
+
+    def retry(self):
+        with self.database.write() as tx:
+            overview.retry(tx, time.time())
+        self.send()
+
+    def problems(self):
+        with self.database.read() as tx:
+            return [(problem.state, problem.reason) for problem in overview.problems(tx, 100)]
+
+
+@pytest.fixture(scope="session")
+def analyzer():
+    return load_analyzer(None, 1)
+
+
+@pytest.fixture(scope="session")
+def ehr(tmp_path_factory):
+    with Ehr(tmp_path_factory.mktemp("ehr")) as server:
+        yield server.start()
+
+
+@pytest.fixture
+def patient(ehr):
+    """A new patient of the EHR, whose id is also their MRN."""
+    return ehr.put_patient(uuid.uuid4().hex)
+
+
+@pytest.fixture
+def database(tmp_path):
+    with closing(Database(tmp_path)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def stages(database, analyzer, ehr):
+    destination = Destination(url=ehr.url)
+    with closing(FhirServer(destination)) as server:
+        yield Stages(database, Settings(destinations={MAIN: destination}), analyzer, server)

@@ -1,0 +1,109 @@
+"""Real processes on loopback: sekmet-fhir as the EHR, and `radobs serve`. The benchmarks use them too."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import httpx
+
+HOST = "127.0.0.1"
+SEKMET = Path(__file__).parents[2] / ".peers/sekmet/bin/sekmet"
+RADOBS = Path(sys.executable).with_name("radobs")
+MRN = "urn:oid:2.999.1"
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def until(condition: Callable[[], object], seconds: float = 60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} seconds"
+        time.sleep(0.1)
+    return result
+
+
+class Peer:
+    """An HTTP server that can be stopped and started again on the same port and data."""
+
+    def __init__(self, folder: Path, port: int, health: str, command: list[object]) -> None:
+        self.folder, self._health, self._command = folder, health, [str(word) for word in command]
+        self.log = folder / "output.log"
+        self.http = httpx.Client(base_url=f"http://{HOST}:{port}", trust_env=False, timeout=60)
+        self._process: subprocess.Popen | None = None
+        folder.mkdir(exist_ok=True)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        self.http.close()
+
+    def start(self):
+        with self.log.open("ab") as log:
+            self._process = subprocess.Popen(self._command, cwd=self.folder, stdout=log, stderr=log)
+        until(self._answers)
+        return self
+
+    def stop(self, *, kill: bool = False) -> int | None:
+        if self._process is None:
+            return None
+        self._process.kill() if kill else self._process.terminate()
+        return self._process.wait(30)
+
+    def get(self, path: str, **parameters) -> dict:
+        return self.http.get(path, params=parameters or None).raise_for_status().json()
+
+    def search(self, kind: str, **parameters) -> Iterator[dict]:
+        page = self.get(f"/fhir/{kind}", **parameters)
+        while page:
+            yield from (entry["resource"] for entry in page.get("entry", ()))
+            following = [link["url"] for link in page["link"] if link["relation"] == "next"]
+            page = following and self.get(following[0])
+
+    def _answers(self) -> bool:
+        assert self._process.poll() is None, self.log.read_text()
+        try:
+            return self.http.get(self._health).is_success
+        except httpx.TransportError:
+            return False
+
+
+class Ehr(Peer):
+    def __init__(self, folder: Path) -> None:
+        assert SEKMET.exists(), "`make test` installs the FHIR server"
+        port = free_port()
+        self.url = f"http://{HOST}:{port}/fhir"
+        super().__init__(folder, port, "/fhir/metadata", [SEKMET, "serve", "--config", "sekmet.yaml", "--host", HOST])
+        settings = {"base_url": self.url, "host": HOST, "port": port, "data_dir": "data", "log_inbound": False}
+        (folder / "sekmet.yaml").write_text(json.dumps(settings | {"simulator": {"enabled": False}}))
+
+    def put_patient(self, patient_id: str, mrn: str | None = None, **elements) -> str:
+        identifier = [{"system": MRN, "value": mrn or patient_id}]
+        body = {"resourceType": "Patient", "id": patient_id, "identifier": identifier, **elements}
+        self.http.put(f"/fhir/Patient/{patient_id}", json=body).raise_for_status()
+        return patient_id
+
+
+class Radobs(Peer):
+    def __init__(self, folder: Path, *options: object) -> None:
+        port, self.mllp_port = free_port(), free_port()
+        ports = ["--http-port", port, "--mllp-port", self.mllp_port]
+        super().__init__(folder, port, "/healthz", [RADOBS, "serve", *ports, *options])
+
+    def start(self):
+        super().start()
+        self.token = (self.folder / "radobs-data/api-token").read_text().strip()
+        self.http.headers["Authorization"] = f"Bearer {self.token}"
+        return self
+
+    def settled(self) -> bool:
+        counts = self.get("/api/status")
+        return not counts["queued"] and not counts["waiting"]
