@@ -1,0 +1,66 @@
+"""Choose a mention's body site from its place, its words and its organ."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
+
+from nlp.vocabulary.hierarchy import Entry, Line, covering
+from nlp.vocabulary.spelling import Words, words
+from nlp.vocabulary.terms import ANY, Term, TermIndex
+
+# What follows one of these is a landmark, and not where the finding is.
+_BESIDE = frozenset(
+    words("adjacent near abutting behind above below beneath under beside between around surrounding sparing except")
+)
+_DIRECTIONS = frozenset(words("anterior posterior superior inferior medial lateral proximal distal deep next close"))
+_LISTING = frozenset({"and", "or"})
+_SIDES = frozenset({"left", "right"})
+
+
+class SiteFinder:
+    def __init__(self, terms: Sequence[Term], sites: Mapping[str, Entry], lines: Mapping[str, Line]) -> None:
+        self._index, self._sites, self._lines = TermIndex(terms), sites, lines
+        self._own = {organ: term for term in terms if term.phrase == ANY for organ in term.organs}
+        self._sided = {(site.unsided, site.side): key for key, site in sites.items() if site.unsided}
+
+    def find(self, sources: Iterable[Words], organ: str, side: str | None) -> tuple[str | None, list[Term]]:
+        """The site that the first telling source names, or else the organ's own, and the terms that decided it."""
+        for source in sources:
+            said = frozenset(_before_landmark(source))
+            terms = self._named(said, organ)
+            if terms and (site := self._one(terms, listed=not said.isdisjoint(_LISTING))):
+                written = said & _SIDES
+                if len(written) != 1:
+                    return self._on_side(site, side), terms
+                if side is None or side in written:
+                    return self._on_side(site, *written), terms
+                side = None  # the words and the model disagree, so neither is trusted
+                break
+        own = self._own.get(organ)
+        return (self._on_side(own.key, side), [own]) if own else (None, [])
+
+    def _named(self, said: frozenset[str], organ: str) -> list[Term]:
+        """A phrase within a longer one does not count: "renal pelvis" names no pelvis."""
+        matches = self._index.matches(said, said, organ, said)
+        kept = (match.term for match in matches if not any(match.words < other.words for other in matches))
+        return sorted(set(kept), key=lambda term: (term.key, term.phrase))
+
+    def _one(self, terms: list[Term], *, listed: bool) -> str | None:
+        """ "Head of the caudate in the basal ganglia" narrows down, while "pons and cerebellum" adds up."""
+        lines = [self._lines[term.key] for term in terms]
+        if len(lines) == 1:
+            return lines[0][0]
+        if not listed:
+            lines = [line for line in lines if not any(line[0] in other[1:] for other in lines)]
+        return covering(lines)
+
+    def _on_side(self, site: str, side: str | None) -> str | None:
+        if side is None:
+            return site
+        fitting = next((key for key in self._lines[site] if self._sites[key].side in ("", side)), None)
+        return fitting and self._sided.get((fitting, side), fitting)
+
+
+def _before_landmark(source: Words) -> Iterable[str]:
+    if "to" in source[1:] and source[(to := source.index("to", 1)) - 1] in _DIRECTIONS:
+        source = source[: to - 1]
+    return source if _BESIDE.isdisjoint(source) else takewhile(lambda word: word not in _BESIDE, source)
