@@ -1,0 +1,128 @@
+"""Give concepts, sites and attribute values their codes."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import msgspec
+
+from mappings.attributes import ATTRIBUTES, VALUES
+from mappings.rows import Kind, Row, shipped_rows
+from mappings.systems import OWN, RADLEX, SNOMED
+from nlp import findings
+from nlp.analysis import Analysis, Mention
+from nlp.vocabulary import shipped
+from nlp.vocabulary.linking import Vocabulary
+
+_FIRST = {SNOMED: 0, RADLEX: 1}  # many viewers read only the first coding
+
+
+@dataclass(frozen=True)
+class Coding:
+    system: str
+    code: str
+    display: str
+
+
+@dataclass(frozen=True)
+class Coded:
+    text: str
+    codings: tuple[Coding, ...]
+
+
+class Coder:
+    """Of rows with the same kind, key and system the last counts, and one with no code takes the code away."""
+
+    def __init__(self, vocabulary: Vocabulary, rows: Iterable[Row], negatives: Iterable[str] = ()) -> None:
+        self.vocabulary, self.negatives = vocabulary, frozenset(negatives)
+        latest = {(row.kind, row.key, row.system): row for row in rows}
+        self.rows = tuple(row for row in latest.values() if row.code)
+        self._displays: dict[Kind, dict[str, str]] = {
+            "concept": {key: entry.display for key, entry in vocabulary.concepts.items()},
+            "site": {key: entry.display for key, entry in vocabulary.sites.items()},
+            "attribute": ATTRIBUTES,
+            "value": VALUES,
+        }
+        self._rows: dict[tuple[Kind, str], list[Row]] = {}
+        for row in self.rows:
+            if row.key not in self._displays[row.kind]:
+                raise ValueError(f"{row.code} is given to the {row.kind} {row.key}, which is not defined")
+            self._rows.setdefault((row.kind, row.key), []).append(row)
+        self._coded = cache(self._build)
+
+    @cached_property
+    def version(self) -> str:
+        """A hash of all that decides a code. Where a row stands in its file does not."""
+        words = self.vocabulary
+        terms = [
+            sorted((term.key, term.phrase, sorted(term.organs), term.near) for term in each)
+            for each in (words.concept_terms, words.site_terms)
+        ]
+        rows = sorted(map(msgspec.structs.astuple, self.rows))
+        content = [words.concepts, words.sites, terms, rows, ATTRIBUTES, VALUES, sorted(self.negatives)]
+        return hashlib.sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()[:16]
+
+    def apply(self, analysis: Analysis) -> Analysis:
+        """The analysis as this vocabulary links it: a stored one may have been linked by another. Runs no model."""
+        mentions = tuple(map(self._linked, analysis.mentions))
+        if mentions == analysis.mentions:
+            return analysis
+        merged = findings.merge(analysis.text, mentions, self.vocabulary)
+        return msgspec.structs.replace(analysis, mentions=mentions, findings=merged)
+
+    def writes_negative(self, concept: str | None) -> bool:
+        return concept in self.negatives
+
+    def concept(self, key: str, *, exact: bool = False) -> Coded:
+        """Pass `exact` for what is absent: no uncal herniation does not mean no herniation."""
+        return self._coded("concept", key, exact)
+
+    def site(self, key: str, *, exact: bool = False) -> Coded:
+        return self._coded("site", key, exact)
+
+    def attribute(self, name: str) -> Coded:
+        return self._coded("attribute", name, True)
+
+    def value(self, attribute: str, value: str) -> Coded:
+        return self._coded("value", f"{attribute}.{value}", True)
+
+    def own_codings(self) -> Iterator[Coding]:
+        """Every code of the project's own that this coder can write."""
+        for kind, displays in self._displays.items():
+            yield from (Coding(OWN, own_code(kind, key), display) for key, display in displays.items())
+
+    def _linked(self, mention: Mention) -> Mention:
+        concept, site = self.vocabulary.link(mention)
+        if (concept, site) == (mention.concept, mention.site):
+            return mention
+        return msgspec.structs.replace(mention, concept=concept, site=site)
+
+    def _build(self, kind: Kind, key: str, exact: bool) -> Coded:
+        text, rows = self._displays[kind][key], self._rows.get((kind, key), [])
+        if not exact:
+            rows = rows + self._broader(kind, key, {row.system for row in rows})
+        ordered = sorted(rows, key=lambda row: (_FIRST.get(row.system, len(_FIRST)), row.system))
+        codings = [Coding(row.system, row.code, row.display) for row in ordered]
+        return Coded(text, (*codings, Coding(OWN, own_code(kind, key), text)))
+
+    def _broader(self, kind: Kind, key: str, held: set[str]) -> list[Row]:
+        """The nearest ancestor's SNOMED CT code, or its RadLex code if there would be no standard code at all."""
+        line = self.vocabulary.concept_line(key) if kind == "concept" else self.vocabulary.site_line(key)
+        above = [row for ancestor in line[1:] for row in self._rows.get((kind, ancestor), ())]
+        for system in (SNOMED, RADLEX):
+            if system in held:
+                break
+            if nearest := next((row for row in above if row.system == system), None):
+                return [nearest]
+        return []
+
+
+def own_code(kind: Kind, key: str) -> str:
+    """One system holds all kinds, and `lymph_node` is both a concept and a site."""
+    return key if kind in ("concept", "value") else f"{kind}.{key}"
+
+
+@cache
+def load() -> Coder:
+    return Coder(shipped(), shipped_rows())
