@@ -49,7 +49,7 @@ class Analyzer:
 
     def analyze(self, texts: Sequence[str], procedures: Sequence[str] | None = None) -> list[Analysis]:
         """A procedure name, such as "CT head", helps to recognise a head report."""
-        readings = [_reading(text) for text in texts]
+        readings = [self._reading(text) for text in texts]
         owned = [(reading, window) for reading in readings for window in reading.windows]
         for index, output in self._runtime.run([window.text for _, window in owned]):
             reading, window = owned[index]
@@ -61,6 +61,10 @@ class Analyzer:
         for analysis, wanted in zip(self.analyze(list(_KNOWN)), _KNOWN.values(), strict=True):
             if (got := [(m.text, m.certainty, m.side) for m in analysis.mentions]) != wanted:
                 raise ModelError(f"the model misreads the test sentence {analysis.text!r} as {got}; reinstall it")
+
+    def _reading(self, text: str) -> _Reading:
+        code = language.detect(text)
+        return _Reading(text, code, list(windows(read_layout(text), self._runtime.count)) if code == "en" else [])
 
     def _analysis(self, reading: _Reading, procedure: str) -> Analysis:
         decoders = sorted(reading.decoders, key=lambda decoder: decoder.window.start)
@@ -83,11 +87,6 @@ def linked(analysis: Analysis, words: Vocabulary) -> Analysis:
 
     mentions = tuple(map(link, analysis.mentions))
     return replace(analysis, mentions=mentions, findings=findings.merge(analysis.text, mentions, words))
-
-
-def _reading(text: str) -> _Reading:
-    code = language.detect(text)
-    return _Reading(text, code, list(windows(read_layout(text))) if code == "en" else [])
 
 
 def _content_hash(weights: bytes) -> str:

@@ -39,7 +39,11 @@ def summarise(findings: Iterable[Described]) -> dict[Injury, InjuryState]:
     """The most positive word on each category wins."""
     states: dict[Injury, InjuryState] = dict.fromkeys(get_args(Injury), "not_mentioned")
     for finding in findings:
-        if finding.injury and not finding.says_nothing_new and (finding.injury, finding.acuity) != ("stroke", "chronic"):
+        if (
+            finding.injury
+            and not finding.says_nothing_new
+            and (finding.injury, finding.acuity) != ("stroke", "chronic")
+        ):
             states[finding.injury] = max(states[finding.injury], _STATE_OF[finding.certainty], key=_STATES.index)
     return states
 

@@ -22,7 +22,9 @@ Span = tuple[int, int]
 _LONGEST_PLACE = 16  # tokens
 _FIRST_COLUMNS = np.array([columns.start for columns in heads.COLUMNS.values()])
 _HEAD_OF_COLUMN = np.repeat(np.arange(len(heads.COLUMNS)), [c.stop - c.start for c in heads.COLUMNS.values()])
-_ANY_SIDE = re.compile(r"left|right|\b(?:[rl]t?|[rl][uml][lqez]|[rl][ampi]ca|b/l)\b|\bbi|both|either|each|lingul|middle|sin|dex", re.I)
+_ANY_SIDE = re.compile(
+    r"left|right|\b(?:[rl]t?|[rl][uml][lqez]|[rl][ampi]ca|b/l)\b|\bbi|both|either|each|lingul|middle|sin|dex", re.I
+)
 
 
 def probabilities(scores: Floats) -> Floats:

@@ -127,7 +127,9 @@ class _Merger:
             held=self._held(group, current, confidence),
         )
 
-    def _held(self, group: list[int], current: list[int], confidence: float) -> Literal["low_confidence", "contradicted"] | None:
+    def _held(
+        self, group: list[int], current: list[int], confidence: float
+    ) -> Literal["low_confidence", "contradicted"] | None:
         changes = {self.mentions[i].change for i in group}
         if {"worse", "improved"} <= changes or any(self._contradicts(i, j) for i in group for j in current):
             return "contradicted"
@@ -145,7 +147,9 @@ class _Merger:
             m.concept == said.concept and m.section == denied.section and m.certainty != "absent" for m in self.mentions
         )
         flat = denied.phrase.lower().removeprefix(f"{denied.side} ") == " ".join(denied.text.lower().split())
-        covered = denied.side in (None, said.side) and (denied.site is None or denied.site in self.sites[i if said is a else j])
+        covered = denied.side in (None, said.side) and (
+            denied.site is None or denied.site in self.sites[i if said is a else j]
+        )
         return flat and covered and not restated
 
 

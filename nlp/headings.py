@@ -9,27 +9,32 @@ from nlp.analysis import Section
 
 Span = tuple[int, int]
 
+_MORE = r"(?:(?:(?:,| and| ?/) ?[\w ]{1,25}){1,3}(?=:))?"  # "Clinical history, question and justification:"
 _TITLES = {
-    "findings": r"(?:(?:imaging|radiologic(?:al)?|ct|mri?|exam(?:ination)?|description and) )?(?:findings?|description)"
+    "findings": r"(?:(?:imaging|radiologic(?:al)?|ct|mri?|exam(?:ination)?|description and) )?"
+    r"(?:findings?|description)(?:(?: and |/)(?:assessment|evaluation|impression|conclusion|findings)s?)?"
     r"|interpretation|observations|results?|report",
     "impression": r"(?:(?:final|overall|diagnostic|radiologic(?:al)?) )?(?:impressions?|conclusions?)"
     r"(?:(?: and |/)recommendations?)?|opinion|in summary|summary|assessment|evaluation",
     "addendum": r"addend(?:um|a)(?: #?\d)?|correction|amendment",
-    "history": r"(?:(?:clinical|medical|relevant|patient|brief|pertinent|provided|additional|past medical) )*"
+    "history": r"(?:(?:(?:clinical|medical|relevant|patient|brief|pertinent|provided|additional|past) ){0,3}"
     r"(?:indications?(?: for (?:the )?\w+)?|history(?: of present illness)?|hx|anamnesis)"
-    r"(?:(?: and |/| / |, )(?:clinical )?(?:history|indications?|questions?))?"
     r"|clinical(?: (?:data|details|information|info|context|question|statement|notes?|diagnosis|findings|summary"
-    r"|impression|presentation|background|problem))?|reasons? for (?:the |this )?\w+|(?:referral|referring|admitting"
-    r"|pre-?operative|working|provisional|suspected) diagnosis|question|request|referral|background|chief complaint|cc"
-    r"|(?:signs and )?symptoms|medical condition",
-    "method": r"(?:(?:exam(?:ination)?|scan|imaging) )?(?:techniques?|protocol|method)|exam(?:ination)?|procedure|study"
-    r"|comparisons?(?: (?:study|studies|exams?))?|(?:prior|previous) (?:study|studies|exams?|examinations?)",
+    r"|impression|presentation|background|problem))?|reasons? for (?:the |this )?\w+"
+    r"|(?:referral|referring|admitting|pre-?operative|working|provisional|suspected) diagnosis"
+    r"|(?:(?:data|information) (?:from|on) (?:the )?)?referral|question|request|background|chief complaint"
+    rf"|(?:signs and )?symptoms|medical condition){_MORE}",
+    "method": r"(?:(?:exam(?:ination)?|scan|imaging) )?(?:techniques?|protocol|method)|exam(?:ination)?|procedure"
+    r"|study|comparisons?(?: (?:study|studies|exams?))?|(?:prior|previous) (?:study|studies|exams?|examinations?)"
+    r"|original report",
     "advice": r"recommendations?|advice|notification|attestation",
 }
 _TITLE = "|".join(f"(?P<{kind}>{titles})" for kind, titles in _TITLES.items())
 _AT_LINE_START = re.compile(rf"[\s*#_=\[-]*(?:{_TITLE})(?:\(s\)| ?\([^()]{{1,40}}\))?[ *_=\]]*(?::\**|[ .-]*$)", re.I)
 _DATED_ADDENDUM = re.compile(r"[\s*#_=\[-]*(?P<addendum>addendum)\b(?:[^.:]{0,60}(?:\d:\d[^.:]{0,20})*:(?!\d))?", re.I)
-_IN_LINE = re.compile(rf"(?<=[.?] )\s*(?:{_TITLE}):|(?<= )(?=(?-i:[A-Z]{{4}}))(?:{_TITLE.replace('?P<', '?P<loud_')}):", re.I)
+_IN_LINE = re.compile(
+    rf"(?<=[.?] )(?:{_TITLE}):|(?<= )(?=(?-i:[A-Z]{{4}}))(?:{_TITLE.replace('?P<', '?P<loud_')}):", re.I
+)
 _NEXT_SENTENCE = re.compile(r"[.?](?=\s|$)")
 _BODY = ("findings", "impression", "addendum")
 _LONGEST_PREAMBLE = 400
@@ -53,7 +58,7 @@ def body_spans(flat: str, lines: list[Span]) -> list[tuple[int, int, Section]]:
             trailing = section == "addendum" and any(earlier != "addendum" for _, _, earlier in spans)
             section = section if trailing else cast(Section, kind)
         elif end <= findings_start or kind == "advice":
-            start = end
+            start, section = end, "findings"
         elif kind != "opening":
             start, section = _request_end(flat, written, start, kind), "findings"
         if flat[start:end].strip():

@@ -25,5 +25,7 @@ CUES: tuple[labels.Cue | None, ...] = (None, *get_args(labels.Cue))
 POINTERS = ("place_start", "place_end", "size", "prior_size")
 
 _WIDTHS = {"tag": 3, "cue": len(CUES), **{name: len(values) for name, values in ATTRIBUTES.items()}}
-COLUMNS = {name: slice(end - _WIDTHS[name], end) for name, end in zip(_WIDTHS, accumulate(_WIDTHS.values()), strict=True)}
+COLUMNS = {
+    name: slice(end - _WIDTHS[name], end) for name, end in zip(_WIDTHS, accumulate(_WIDTHS.values()), strict=True)
+}
 WIDTH = sum(_WIDTHS.values())

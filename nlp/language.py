@@ -4,20 +4,27 @@ import re
 
 # Frequent words that English reports do not use.
 _FOREIGN = {
-    "de": "der das und mit ohne kein keine keiner im nicht bei des ist zur zum rechts links nachweis befund eine von",
+    "de": "der das und mit ohne kein keine keiner nicht bei des ist zur zum rechts links nachweis befund eine von",
     "fr": "le les des du et pas sans avec une est dans au aux sur gauche droite droit poumon épanchement",
-    "es": "el los las del con y una se hay por derecho derecha izquierdo izquierda derrame lóbulo hallazgos",
+    "es": "el los las del con y una hay por derecho derecha izquierdo izquierda derrame lóbulo hallazgos",
     "it": "il della dei delle di che nel nella alla sono destra destro sinistra sinistro senza versamento",
-    "pt": "não com sem uma dos da em direito direita esquerdo esquerda há ausência",
+    "pt": "não sem uma dos da em direito direita esquerdo esquerda há ausência",
     "nl": "het een geen van zijn bij geringe beiderzijds longen",
     "pl": "nie się bez oraz jest prawego lewego zmian badanie płuca",
     "tr": "ve bir ile sağ sol izlendi izlenmedi normaldir",
     "sv": "och med utan inga ingen höger vänster på",
 }
 _LANGUAGE_OF = {word: language for language, words in _FOREIGN.items() for word in words.split()}
+# Words that English reports use and others do not.
 _ENGLISH = frozenset(
-    "the of is are and with without there not or to was seen left right findings impression".split()  # noqa: SIM905
+    """the of is are and with without there not or to was were has have been be by from for at as this that which it
+    seen left right both findings history comparison chest lung lungs heart head brain bone bones liver kidney
+    small large mild old new clear unchanged unremarkable effusion opacity disease change changes mass image imaging
+    likely negative none size upper lower view views contrast acute chronic tube artery infarct infarction hemorrhage
+    cyst tear wall fluid pain follow up year rule out status prior previously clinical enlarged spine""".split()  # noqa: SIM905
 )
+_SHARED = frozenset(("no", "in", "rt", "lt", "normal", "stable", "nodule", "lesion", "fracture"))
+_BENEFIT_OF_DOUBT = 18  # words; past them, one in thirty must be English
 _WORD = re.compile(r"[^\W\d_]+")
 _HAN = re.compile("[\u4e00-\u9fff]")
 _NOT_LATIN = re.compile(r"[^\W\d_\u0000-\u024f]")
@@ -25,7 +32,7 @@ _SAMPLE = 4000
 
 
 def detect(text: str) -> str:
-    """An ISO 639 code, or "und" for another script or no words at all."""
+    """An ISO 639 code, or "und" for another script, an unknown language or no words at all."""
     sample = text[:_SAMPLE].lower()
     words = _WORD.findall(sample)
     if not words:
@@ -33,6 +40,8 @@ def detect(text: str) -> str:
     if not sample.isascii() and len(_NOT_LATIN.findall(sample)) * 5 > sum(map(len, words)):
         return "zh" if _HAN.search(sample) else "und"
     foreign = [_LANGUAGE_OF[word] for word in words if word in _LANGUAGE_OF]
-    if len(foreign) > sum(word in _ENGLISH for word in words) and len(foreign) * 25 > len(words):
+    english = sum(word in _ENGLISH for word in words)
+    if len(foreign) > english and len(foreign) * 25 > len(words):
         return max(foreign, key=foreign.count)
-    return "en"
+    english += sum(word in _SHARED for word in words)
+    return "und" if english * 30 < len(words) - _BENEFIT_OF_DOUBT else "en"

@@ -12,6 +12,7 @@ from nlp.analysis import Section
 Span = tuple[int, int]
 
 LINE_END = "¶"  # stands for a line break that ends a statement without punctuation
+_BLANK = re.compile(rf"[^\S ]|{LINE_END}|[-=*~#]{{4,}}")  # ruled lines too
 _WRAP_WIDTHS = range(40, 141)
 _LIST_ITEM = r"(?:[-–•*·>;]|\(?\d{1,2}[.)](?!\d)|\(?[a-h]\))"
 _STARTS_ITEM = re.compile(rf"\s*{_LIST_ITEM}")
@@ -93,7 +94,7 @@ def _is_wrapped(line: str, following: str, width: int | None) -> bool:
 
 
 def _flatten(report: str, lines: list[Span]) -> str:
-    chars = list(re.sub(rf"[\s{LINE_END}]", " ", report))
+    chars = list(_BLANK.sub(lambda match: " " * len(match[0]), report))
     for start, end in lines:
         if start < end < len(chars) and chars[end - 1] not in ".:?!":
             chars[end] = LINE_END

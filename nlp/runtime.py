@@ -47,6 +47,9 @@ class Runtime:
         except Exception as error:  # neither library has a base class for its errors
             raise ModelError(f"the model in {folder} is damaged: {error}") from error
 
+    def count(self, text: str) -> int:
+        return len(self._tokenizer.encode(text))
+
     def run(self, texts: Sequence[str]) -> Iterator[tuple[int, Output]]:
         """Each text's index and output, in no particular order."""
         encodings = [self._tokenizer.encode(text) for text in texts]

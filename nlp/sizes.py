@@ -6,13 +6,15 @@ from nlp.labels import Change
 
 Span = tuple[int, int]
 
-_NUMBER = r"(?:\d+(?:[.,]\d+)?|(?<![\w.])\.\d+)"
+_SPELLED = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
+_NUMBER = rf"(?:\d+(?:[.,]\d+)?|(?<![\w.])\.\d+|(?<!ty[ -])(?<!point )\b(?:{'|'.join(_SPELLED)})\b)"
 _UNIT = r"(?:[mc]m|(?:milli|centi)met(?:er|re)s?)(?![a-wyz²³]|[23]\b|\s?/\s?(?:s|hr?|min)\b|\s?hg)"
-_AXIS = r"(?:\s*\(?(?:in )?(?:AP|CC|TR|TV|ML|SI|LL|RL|transverse|craniocaudal|anteroposterior)\)?)?"
+_AXIS = r"(?:\s*\(?\b(?:in )?(?:AP|CC|TR|TV|ML|SI|LL|RL|transverse|craniocaudal|anteroposterior)\b\)?)?"
 _BY = r"\s*(?:x|×|\*|by|/)\s*"
 _TO = r"\s*(?:-|–|to)\s*"
 _MEASUREMENT = re.compile(
-    rf"(?<![\d.,])(?:{_NUMBER}(?:[\s-]*{_UNIT})?{_AXIS}{_BY}|{_NUMBER}{_TO}){{0,3}}{_NUMBER}[\s-]*{_UNIT}", re.I
+    rf"(?<![\d.,])(?:{_NUMBER}(?:[\s-]*{_UNIT})?{_AXIS}{_BY}|{_NUMBER}{_TO}){{0,3}}{_NUMBER}{_AXIS}[\s-]*{_UNIT}", re.I
 )
 _PART = re.compile(rf"({_NUMBER})[\s-]*([mc])?", re.I)
 _FROM_TO = re.compile(rf"(?<=from )({_NUMBER}) to (?={_NUMBER})", re.I)
@@ -24,10 +26,10 @@ _SAID = {
 }
 
 
-def first_digit(text: str, span: Span) -> Span:
+def first_number(text: str, span: Span) -> Span:
     """Where a pointer to these words aims."""
-    digit = re.search(r"\d", text[span[0] : span[1]])
-    return (span[0] + digit.start(), span[0] + digit.end()) if digit else (-1, -1)
+    number = _PART.search(text, *span)
+    return (number.start(), number.start() + 1) if number else (-1, -1)
 
 
 def size_at(text: str, offset: int) -> tuple[float, ...]:
@@ -37,16 +39,21 @@ def size_at(text: str, offset: int) -> tuple[float, ...]:
             sizes = _millimetres(match[0])
             if span := _FROM_TO.match(text, match.start()):  # "from 5 to 8 mm" is two measurements
                 return sizes[:1] if offset < span.end(1) else sizes[1:]
-            return sizes[-1:] if len(sizes) == 2 and re.search(rf"\d{_TO}\d", match[0]) else sizes
+            return (
+                sizes[-1:]
+                if len(sizes) == 2 and re.search(rf"\w{_TO}\w", match[0]) and not re.search(_BY + r"\d", match[0])
+                else sizes
+            )
     return ()
 
 
 def _millimetres(measurement: str) -> tuple[float, ...]:
     """A number with no unit has that of the next."""
     sizes, unit = [], "m"
-    for number, own in reversed(_PART.findall(re.sub(r"(?i)\b(?:CC|ML|craniocaudal)\b", "", measurement))):
+    for number, own in reversed(_PART.findall(re.sub(_AXIS, "", measurement, flags=re.I))):
         unit = own.lower() or unit
-        sizes.append(round(float(number.replace(",", ".")) * (10 if unit == "c" else 1), 2))
+        value = _SPELLED.index(number.lower()) + 1.0 if number.isalpha() else float(number.replace(",", "."))
+        sizes.append(round(value * (10 if unit == "c" else 1), 2))
     return tuple(reversed(sizes))
 
 

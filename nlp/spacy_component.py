@@ -29,7 +29,9 @@ class Component:
                 doc._.radobs = analysis
                 doc.spans[SPANS] = []
                 for mention in analysis.mentions:
-                    span = doc.char_span(mention.start, mention.end, mention.concept or "finding", alignment_mode="expand")
+                    span = doc.char_span(
+                        mention.start, mention.end, mention.concept or "finding", alignment_mode="expand"
+                    )
                     span._.mention = mention
                     doc.spans[SPANS].append(span)
                 yield doc

@@ -1,20 +1,22 @@
 """Pack sentences into the stretches of text that the encoder reads at once."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from nlp.layout import LINE_END, Layout, Sentence
 
 _ENOUGH = 330  # characters, after which a window ends before the next sentence that stands by itself
 _SHORT = 120  # a window shorter than this goes on past a paragraph's end
 LONGEST = 900
-_OVERLAP = 200
+MOST_TOKENS = 510
+_CONTEXT = 160
+_ALWAYS_FITS = 340  # characters, with their context, even at one token each
 _REFERS_BACK = re.compile(
     r"\W*(?:it|its|they|their|this|these|those|both|all|each|previously|prior|now|currently|measur\w+|compared|overall"
     r"|the (?:largest|larger|latter|former|remaining|other|size|appearances?|findings?|lesion|nodule|mass)|findings?"
     r"|(?:there (?:is|has been) )?no (?:\w+ ){0,2}(?:change|growth)|stable\.|unchanged|likely|suggest\w+|r/o|rule out"
-    r"|differential|however)(?!\w)",
+    r"|differential|however|progression|regression|improvement|worsening|(?:image|picture) \w+)(?!\w)",
     re.I,
 )
 
@@ -30,15 +32,16 @@ class Window:
     sentences: list[Sentence]
 
 
-def windows(layout: Layout) -> Iterator[Window]:
+def windows(layout: Layout, count: Callable[[str], int] = len) -> Iterator[Window]:
+    """`count` gives the number of tokens in a text."""
     group: list[Sentence] = []
     for sentence in layout.sentences:
         if group and _starts_window(layout.text, group, sentence):
-            yield from _windows_of(layout.text, group)
+            yield from _windows_of(layout.text, group, count)
             group = []
         group.append(sentence)
     if group:
-        yield from _windows_of(layout.text, group)
+        yield from _windows_of(layout.text, group, count)
 
 
 def _starts_window(text: str, group: list[Sentence], sentence: Sentence) -> bool:
@@ -52,15 +55,19 @@ def _starts_window(text: str, group: list[Sentence], sentence: Sentence) -> bool
     return last.end - group[0].start > (_SHORT if sentence.starts_block else _ENOUGH)
 
 
-def _windows_of(text: str, group: list[Sentence]) -> Iterator[Window]:
+def _windows_of(text: str, group: list[Sentence], count: Callable[[str], int]) -> list[Window]:
+    parts = list(_parts(text, group, LONGEST))
+    if any(len(part.text) > MOST_TOKENS and count(part.text) > MOST_TOKENS for part in parts):
+        return list(_parts(text, group, _ALWAYS_FITS))
+    return parts
+
+
+def _parts(text: str, group: list[Sentence], longest: int) -> Iterator[Window]:
+    """The parts of an endless sentence overlap, so that a negation near a cut still reaches its finding."""
     start, end, heading = group[0].start, group[-1].end, group[0].heading
-    context = f"{text[slice(*heading)]} " if heading and heading[1] <= start else ""
-    whole = Window(context + text[start:end], start - len(context), start, end, group)
-    if end - start <= LONGEST:
-        yield whole
-        return
-    # One endless sentence: overlapping parts, so that a negation near a cut still reaches its finding.
-    for own in range(start, end, LONGEST - 2 * _OVERLAP):
-        own_end = min(own + LONGEST - 2 * _OVERLAP, end)
-        first, last = max(start, own - _OVERLAP), min(end, own_end + _OVERLAP)
-        yield replace(whole, text=context + text[first:last], shift=first - len(context), start=own, end=own_end)
+    context = f"{text[slice(*heading)].strip()[-_CONTEXT:]} " if heading and heading[1] <= start else ""
+    overlap = 0 if end - start <= longest else longest // 4
+    for own in range(start, end, longest - 2 * overlap):
+        own_end = min(own + longest - 2 * overlap, end)
+        first, last = max(start, own - overlap), min(end, own_end + overlap)
+        yield Window(context + text[first:last], first - len(context), own, own_end, group)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from io import BufferedIOBase
+from io import BufferedIOBase, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import cast
@@ -26,6 +26,7 @@ BATCH = 256
 def print_findings(paths: Sequence[Path], write: Callable[[Result, Coder], None], settings: Settings) -> bool:
     """False if any item could not be read. Each of those is named on standard error."""
     analyzer, codes = pipeline.load_analyzer(settings.model, settings.threads), coder.load()
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # a terminal may lack some of a report's characters
     items = (item for path in paths for item in _items(path, settings))
     sound = True
     while batch := list(islice(items, BATCH)):
@@ -42,7 +43,8 @@ def print_findings(paths: Sequence[Path], write: Callable[[Result, Coder], None]
 
 
 def _items(path: Path, settings: Settings) -> Iterator[Item]:
-    feed, limit = next(iter(settings.feeds.values())), settings.max_message_bytes
+    feed = next(iter(settings.feeds.values())).model_copy(update={"processing_ids": ("P", "T", "D", "")})
+    limit = settings.max_message_bytes
     try:
         if str(path) == "-":
             yield from files.read(cast(BufferedIOBase, sys.stdin.buffer), "stdin", feed, limit)

@@ -24,7 +24,7 @@ def join(passages: Sequence[Passage], rng: random.Random) -> Passage:
         elif text:
             text += " "
         text += rng.choice(["", "- ", f"{number}. "]) if listed and passage.text[0].isalpha() else ""
-        moved = _moved(passage, lambda offset, by=len(text): offset + by)  # type: ignore[misc]
+        moved = _moved(passage, len(text).__add__)
         whole = Passage(text + passage.text, whole.mentions + moved.mentions, whole.cues + moved.cues)
     return whole
 

@@ -1,7 +1,6 @@
 """From labelled files to a model folder."""
 
 import tempfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from shutil import copytree
@@ -24,8 +23,8 @@ _FEWEST_PASSAGES = 50
 def build(paths: Sequence[Path], folder: Path, recipe: Recipe, progress: Progress) -> None:
     """A model that is already in the folder is replaced only by a finished one."""
     files = [markup.read([path]) for path in paths]
-    validation = [passage for passages in files for passage in passages if is_held_out(passage)]
-    training = [[passage for passage in passages if not is_held_out(passage)] for passages in files]
+    validation = [passage for passages in files for passage in passages if passage.is_held_out]
+    training = [[passage for passage in passages if not passage.is_held_out] for passages in files]
     if sum(map(len, training)) < _FEWEST_PASSAGES or not validation:
         raise ValueError(f"{sum(map(len, files))} passages are too few to train on and to hold some out")
     folder.mkdir(parents=True, exist_ok=True)
@@ -35,11 +34,6 @@ def build(paths: Sequence[Path], folder: Path, recipe: Recipe, progress: Progres
         export(network, tokenizer, [passage.text for passages in training for passage in passages], scratch)
         calibrate(scratch, validation)
         copytree(scratch, folder, dirs_exist_ok=True)
-
-
-def is_held_out(passage: Passage) -> bool:
-    """One in thirty, and the same ones as the corpus grows."""
-    return zlib.crc32(passage.text.encode()) % 30 == 0
 
 
 def calibrate(folder: Path, passages: Sequence[Passage]) -> None:

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from nlp import heads
 from nlp.layout import read_layout
-from nlp.sizes import first_digit
+from nlp.sizes import first_number
 from nlp.training import augment
 from nlp.training.markup import Mark, Passage, Span
 from nlp.windows import Window, windows
@@ -57,7 +57,7 @@ def augmented(files: Sequence[Sequence[Passage]], rng: random.Random) -> Iterato
 
 
 def examples(passage: Passage, tokenizer: Tokenizer) -> Iterator[Example]:
-    for window in windows(read_layout(passage.text)):
+    for window in windows(read_layout(passage.text), lambda text: len(tokenizer.encode(text))):
         yield _example(passage, window, tokenizer)
 
 
@@ -72,7 +72,7 @@ def _example(passage: Passage, window: Window, tokenizer: Tokenizer) -> Example:
 
     def pointers(mark: Mark) -> list[int]:
         place = tokens(mark.links.get("at", (-1, -1))) or [0]
-        sizes = [tokens(first_digit(passage.text, mark.links.get(key, (-1, -1)))) or [0] for key in ("size", "was")]
+        sizes = [tokens(first_number(passage.text, mark.links.get(key, (-1, -1)))) or [0] for key in ("size", "was")]
         return [place[0], place[-1], sizes[0][0], sizes[1][0]]
 
     words = encoding.word_ids

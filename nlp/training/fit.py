@@ -20,7 +20,7 @@ Progress = Callable[[float, str], None]  # the share done, and a remark
 
 _BATCH_TOKENS = 1400
 _WARM_UP = 0.05
-_MASKED = 0.03  # share of tokens hidden, so that a finding is also known by the words around it
+_MASKED = 0.06  # share of mentions' words hidden, so that a finding is also known by the words around it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +28,7 @@ class Recipe:
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     layers: int | None = None  # the lowest so many of the encoder
     epochs: int = 10
-    learning_rate: float = 2e-4
+    learning_rate: float = 5e-4
     device: str = "auto"
     siamese: bool = True
     seed: int = 0
@@ -40,31 +40,27 @@ def fit(
     rng = random.Random(recipe.seed)
     torch.manual_seed(recipe.seed)
     device = _device(recipe.device)
-    base, tokenizer = encoder.load(recipe.encoder, recipe.layers, (passage.text for passages in files for passage in passages))
+    base, tokenizer = encoder.load(
+        recipe.encoder, recipe.layers, (passage.text for passages in files for passage in passages)
+    )
     objective = Objective(Network(base), siamese=recipe.siamese).to(device)
     optimizers = _optimizers(objective, recipe.learning_rate)
     unknown = tokenizer.token_to_id("[UNK]") or tokenizer.token_to_id("<unk>")
     held_out = batches([e for passage in validation for e in examples(passage, tokenizer)], _BATCH_TOKENS, rng)
-    remark = ""
     for epoch in range(recipe.epochs):
         found = [e for passage in augmented(files, rng) for e in examples(passage, tokenizer)]
         todo = batches(found, _BATCH_TOKENS, rng)
         objective.train()
         for step, batch in enumerate(todo, 1):
             done = (epoch + step / len(todo)) / recipe.epochs
-            batch.ids[torch.rand(batch.ids.shape) < _MASKED * _maskable(batch)] = unknown
+            batch.ids[(torch.rand(batch.ids.shape) < _MASKED) & (batch.tags > 0)] = unknown
             _step(objective, optimizers, batch.to(device), min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
-            progress(done, remark)
+            progress(done, "")
         losses = _validate(objective, held_out, device)
         objective.rebalance(losses)
-        remark = f"epoch {epoch + 1}, validation loss " + " ".join(f"{k} {v:.3f}" for k, v in losses.items())
-    progress(1.0, remark)
+        listed = ", ".join(f"{name} {loss:.3f}" for name, loss in losses.items())
+        progress((epoch + 1) / recipe.epochs, f"Epoch {epoch + 1}, validation loss: {listed}")
     return objective.network.cpu().eval(), tokenizer
-
-
-def _maskable(batch: Batch) -> torch.Tensor:
-    """Only words of mentions: hiding a "no" or a "left" would teach the model to guess them."""
-    return (batch.tags > 0) * 2
 
 
 def _device(name: str) -> torch.device:

@@ -1,13 +1,15 @@
-"""Read passages labelled inline, in the format of docs/labels.md. `python -m nlp.training.markup FILE...` checks files."""
+"""Read passages labelled inline, as docs/labels.md says. `python -m nlp.training.markup FILE...` checks files."""
 
 import re
 import sys
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from nlp import labels
+from nlp.sizes import first_number, size_at
 
 Span = tuple[int, int]
 
@@ -41,7 +43,7 @@ class Mark:
     """Labelled words. `links` are the spans that its `key=value` parts repeat."""
 
     span: Span
-    values: dict[str, str | bool | None]
+    values: dict[str, Any]
     links: dict[str, Span] = field(default_factory=dict)
 
 
@@ -52,20 +54,32 @@ class Passage:
     cues: list[Mark] = field(default_factory=list)
     recommendations: list[Mark] = field(default_factory=list)
 
+    @property
+    def is_held_out(self) -> bool:
+        """From training: one in thirty, and the same ones as the corpus grows."""
+        return zlib.crc32(self.text.encode()) % 30 == 0
+
 
 def read(paths: Iterable[Path]) -> list[Passage]:
     """The passages of these files, or one error that lists every bad line."""
     passages, problems = [], []
     for path in paths:
-        for number, line in enumerate(path.read_text("utf-8-sig").split("\n"), 1):
-            if line.strip() and not line.startswith("#"):
-                try:
-                    passages.append(parse(line))
-                except MarkupError as error:
-                    problems.append(f"{path}:{number}: {error}")
+        for number, line in lines(path):
+            try:
+                passages.append(parse(line))
+            except MarkupError as error:
+                problems.append(f"{path}:{number}: {error}")
     if problems:
         raise MarkupError("\n".join(problems))
     return passages
+
+
+def lines(path: Path) -> list[tuple[int, str]]:
+    try:
+        numbered = enumerate(path.read_text("utf-8-sig").split("\n"), 1)
+    except UnicodeDecodeError:
+        raise MarkupError(f"{path} is not UTF-8: save it as that") from None
+    return [(number, line) for number, line in numbered if line.strip() and not line.startswith("#")]
 
 
 def parse(line: str) -> Passage:
@@ -83,7 +97,9 @@ def parse(line: str) -> Passage:
     passage = Passage(text, [])
     for is_mention, span, flags, pairs in marked:
         if is_mention:
-            passage.mentions.append(Mark(span, _attributes(flags), _links(text, span, pairs, ("at", "size", "was"))))
+            links = _links(text, span, pairs, ("at", "size", "was"))
+            size = size_at(text, first_number(text, links["size"])[0]) if "size" in links else ()
+            passage.mentions.append(Mark(span, _attributes(flags) | {"size_mm": size}, links))
         elif flags[:1] == ["recommend"]:
             modality = _one_of(flags[1:], get_args(labels.Modality)) if flags[1:] else None
             links = _links(text, span, pairs, ("when", "if", "for"))
@@ -103,8 +119,8 @@ def _one_of(flags: list[str], allowed: tuple[str, ...]) -> str:
     return flags[0]
 
 
-def _attributes(flags: list[str]) -> dict[str, str | bool | None]:
-    values: dict[str, str | bool | None] = {}
+def _attributes(flags: list[str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
     for flag in flags:
         if flag not in _FLAGS:
             raise MarkupError(f"unknown flag {flag!r}")

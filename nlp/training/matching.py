@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nlp.analysis import Mention
-from nlp.sizes import first_digit, size_at
 from nlp.training.markup import Mark, Passage
 
 
@@ -15,10 +14,6 @@ class Pair:
     passage: Passage
     wanted: Mark | None
     found: Mention | None
-
-    def wanted_size(self) -> tuple[float, ...]:
-        span = self.wanted and self.wanted.links.get("size")
-        return size_at(self.passage.text, first_digit(self.passage.text, span)[0]) if span else ()
 
     def agrees(self, *attributes: str) -> bool:
         if not self.wanted or not self.found:

@@ -1,0 +1,27 @@
+import pytest
+
+from nlp import training
+from nlp.language import detect
+from nlp.training import markup
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("Kein Nachweis eines Pneumothorax. Erguss rechts.", "de"),
+        ("Pas de pneumothorax. Épanchement pleural gauche.", "fr"),
+        ("No se observa derrame pleural.", "es"),
+        ("Geen pneumothorax.", "nl"),
+        ("鼻咽顶后壁黏膜增厚，T1WI呈等信号。", "zh"),
+        ("Пневмоторакса нет.", "und"),
+        ("Sydän on normaalin kokoinen. Keuhkoissa ei tulehdukseen sopivaa eikä ilmarintaa. " * 2, "und"),
+        ("12 34 --", "und"),
+        ("Pneumothorax.", "en"),
+    ],
+)
+def test_languages(text, wanted):
+    assert detect(text) == wanted
+
+
+def test_the_corpus_is_english():
+    assert [p.text for p in markup.read(training.corpus()) if detect(p.text) != "en"] == []
