@@ -24,7 +24,7 @@ class Intake:
 
     def keep(self, feed: str, raw: bytes, refusal: str | None = None) -> int:
         """Returns once the message is on disk."""
-        with self._database.write() as tx:
+        with self._database.write(urgent=True) as tx:
             message_id = inbox.add(tx, feed, raw, time.time(), refusal)
         if refusal:
             log.warning("message refused", message=message_id, feed=feed)

@@ -12,7 +12,9 @@ Status = Literal["unsigned", "signed", "corrected", "cancelled"]
 
 MAX_TEXT = 200_000  # characters; a long report has 10,000
 
-_MARKUP = re.compile(r"(?P<RTF>\{\\(?:E\\)?rtf)|(?P<HTML></?(?:html|body|div|span|p|br|b|table)(?:\s[^<>]*)?/?>)", re.I)
+_MARKUP = re.compile(r"(?P<RTF>\{\\(?:E\\)?rtf)|(?P<HTML></?(?:html|body|div|span|p|b|table)(?:\s[^<>]*)?/?>)", re.I)
+_BREAK = re.compile(r"<br\s*/?>", re.I)
+_EMPHASIS = re.compile(r"</?(?:b|i|u|em|strong)>", re.I)
 _ADDENDUM = re.compile(r"\W*addend(?:um|a)\b", re.I)
 _WHOLE_REPORT = re.compile(r"^\W*(?:findings?\s*:|(?:original|final) report\b)", re.I | re.M)
 
@@ -91,6 +93,11 @@ class Skipped(Struct, frozen=True, kw_only=True):
     """Sound input that is not a radiology report."""
 
     reason: str
+
+
+def without_formatting(text: str) -> str:
+    """Dictation systems leave HTML's line breaks and emphasis in what is otherwise plain text."""
+    return _EMPHASIS.sub("", _BREAK.sub("\n", text))
 
 
 def text_problem(text: str) -> str | None:

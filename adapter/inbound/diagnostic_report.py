@@ -11,11 +11,12 @@ from msgspec import Struct
 from adapter.errors import UnreadableError
 from adapter.inbound.oru import LABORATORY
 from adapter.inbound.times import Moment, fhir_time
-from adapter.report import Alias, Patient, Report, Skipped, Status, is_bare_addendum, text_problem
+from adapter.report import Alias, Patient, Report, Skipped, Status, is_bare_addendum, text_problem, without_formatting
 from fhir_profiles import urls
 from fhir_profiles.elements import Identifier, Json
 
 _STATUSES: dict[str, Status] = {
+    **dict.fromkeys(("registered", "partial", "preliminary"), "unsigned"),
     "final": "signed",
     **dict.fromkeys(("amended", "corrected", "appended"), "corrected"),
     **dict.fromkeys(("cancelled", "entered-in-error"), "cancelled"),
@@ -120,7 +121,11 @@ def _is_laboratory(resource: _Resource) -> bool:
 
 def _report(resource: _Resource, server: str | None) -> Report:
     status = _STATUSES.get(resource.status, "unsigned")
-    text, problem = _text(resource)
+    written, problem = _text(resource)
+    text = without_formatting(written)
+    if resource.status not in _STATUSES:
+        problem = f"status is {resource.status[:20]!r}, not one of {', '.join(_STATUSES)}"
+    problem = problem or text_problem(text)
     exam, exam_problem = _time("effective", resource.effective_date_time or resource.effective_period.start)
     issued, issue_problem = _time("issued", resource.issued)
     saved, save_problem = _time("meta.lastUpdated", resource.meta.last_updated)
@@ -160,10 +165,10 @@ def _text(resource: _Resource) -> tuple[str, str | None]:
                 text = data.decode(kind.get_content_charset("utf-8"))
             except (ValueError, LookupError):
                 return "", f"presentedForm.data is not base64 of {form.content_type[:60] or 'UTF-8 text'}"
-            return text, text_problem(text)
+            return text, None
     if resource.presented_form and not resource.conclusion.strip():
         return "", "presentedForm holds no text/plain data, and there is no conclusion"
-    return resource.conclusion, text_problem(resource.conclusion)
+    return resource.conclusion, None
 
 
 def _aliases(resource_id: str, names: list[_Identifier], server: str | None) -> tuple[Alias, ...]:

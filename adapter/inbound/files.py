@@ -16,6 +16,7 @@ from adapter.report import Report, Skipped, text_problem
 from adapter.settings import Feed
 from fhir_profiles.elements import Json
 
+_NOT_READ = (".csv", ".tsv", ".xlsx", ".xml", ".pdf", ".doc", ".docx", ".gz", ".zip")  # lest they pass for one report
 _HL7_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x0b]*(?:MSH|FHS|BHS)[^\w\s]{4}")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"|\Z)')
 _ENVELOPE = re.compile(rb"[\s\x1a\x1c]*(?:(?:FHS|BHS|BTS|FTS)[^\w\s].*)?", re.S)
@@ -42,10 +43,14 @@ def read(stream: BufferedIOBase, name: str, feed: Feed, limit: int) -> Iterator[
     lines = _lines(chain([head], iter(partial(stream.read1, 65536), b"")), limit)
     suffix = PurePath(name).suffix.lower()
     try:
+        if not head:
+            raise UnreadableError("it is empty")
         if _HL7_START.match(head) or suffix == ".hl7":
             yield from _hl7(lines, name, feed, limit)
         elif _JSON_START.match(head) or suffix in (".json", ".jsonl", ".ndjson"):
             yield from _json(lines, name, feed.encoding or "utf-8", limit)
+        elif suffix in _NOT_READ:
+            raise UnreadableError(f"{suffix} files are not read: give text, JSON Lines, HL7 or FHIR JSON")
         else:
             yield from _items(name, lambda: _plain(_decoded(_joined(lines, limit), feed.encoding or "utf-8")))
     except UnreadableError as error:
@@ -127,7 +132,7 @@ def _json(lines: Iterator[bytes], name: str, encoding: str, limit: int) -> Itera
     if any(line.startswith(b"{") and line.endswith(b"}") for line in starts) and not starts[0].startswith(b"["):
         for number, line in chain(opening, numbered):
             yield from _json_value(line, f"{name}, line {number}", encoding)
-    elif opening:
+    else:
         yield from _json_value(_joined((line for _, line in chain(opening, numbered)), limit), name, encoding)
 
 

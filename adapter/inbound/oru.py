@@ -17,8 +17,9 @@ from adapter.settings import Feed
 
 MAX_ORDERS = 200
 
-# OBR-25 and OBX-11. Any other status is unsigned.
+# OBR-25 and OBX-11.
 _STATUSES: dict[str, Status] = {
+    **dict.fromkeys(("O", "I", "S", "N", "R", "P", "M", "PRELIM", "PRELIMINARY", "WET READ"), "unsigned"),
     **dict.fromkeys(("F", "FINAL"), "signed"),
     **dict.fromkeys(("C", "CORRECTED"), "corrected"),
     **dict.fromkeys(("X", "D", "W", "CANCELLED", "CANCELED"), "cancelled"),
@@ -84,8 +85,9 @@ def _report(order: _Order, msh: Segment, feed: Feed) -> Report:
     zone = sent.zone if sent else feed.timezone
     exam, exam_problem = _time(order.obr, 7, zone)
     changed, change_problem = _time(order.obr, 22, zone)
-    body, names, status = body_of(order.results), names_of(order.obr, order.orc, msh, feed), _status(order)
-    problem = body.problem or time_problem or exam_problem or change_problem
+    body, names = body_of(order.results), names_of(order.obr, order.orc, msh, feed)
+    status, status_problem = _status(order)
+    problem = body.problem or time_problem or exam_problem or change_problem or status_problem
     return Report(
         text=body.text,
         unreadable=None if status == "cancelled" else problem,
@@ -110,15 +112,18 @@ def _time(segment: Segment, field: int, zone: tzinfo | None) -> tuple[Moment | N
         return None, f"{segment.name}-{field}: {error}"
 
 
-def _status(order: _Order) -> Status:
-    lines = {_STATUSES.get(obx.get(11).upper(), "unsigned") for obx in order.results}
-    if lines == {"cancelled"}:
-        return "cancelled"
-    if stated := order.obr.get(25).upper():
-        return _STATUSES.get(stated, "unsigned")
-    if not lines or "unsigned" in lines:
-        return "unsigned"
-    return "signed" if lines == {"signed"} else "corrected"
+def _status(order: _Order) -> tuple[Status, str | None]:
+    """An unknown status is never signed. OBR-25 `A` means a partial result or an addendum, so OBX-11 decides."""
+    stated, lines = order.obr.get(25).upper(), {obx.raw(11).strip().upper() for obx in order.results}
+    if lines and {_STATUSES.get(line) for line in lines} == {"cancelled"}:
+        return "cancelled", None
+    codes = lines if stated in ("", "A") else {stated}
+    if unknown := codes - _STATUSES.keys():
+        return "unsigned", f"the status (OBR-25, else OBX-11) is {max(unknown)[:20]!r}, not F, C, P or X"
+    statuses = {_STATUSES[code] for code in codes}
+    if len(statuses) == 1:
+        return statuses.pop(), None
+    return "unsigned" if not statuses or "unsigned" in statuses else "corrected", None
 
 
 def _combined(reports: Sequence[Report]) -> list[Report]:

@@ -7,7 +7,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from adapter.inbound.er7 import Segment
-from adapter.report import is_bare_addendum, text_problem
+from adapter.report import is_bare_addendum, text_problem, without_formatting
 
 _TEXT_TYPES = ("TX", "FT", "ST", "")
 _DELETED = ("D", "W", "X")
@@ -26,7 +26,7 @@ class Body(Struct, frozen=True, kw_only=True):
 def body_of(results: Sequence[Segment]) -> Body:
     lines = [obx for obx in results if _is_report_text(obx)]
     parts = [(name, "\n".join(obx.text(5) for obx in group)) for name, group in groupby(lines, _section)]
-    parts = [(name, text) for name, text in parts if text.strip()]
+    parts = [(name, without_formatting(text)) for name, text in parts if text.strip()]
     text = "\n\n".join(_headed(name, text, index) for index, (name, text) in enumerate(parts))
     sections = {name for name, _ in parts}
     return Body(
@@ -59,8 +59,13 @@ def _headed(name: str, text: str, index: int) -> str:
 
 
 def _problem(text: str, lines: Sequence[Segment], results: Sequence[Segment]) -> str | None:
-    if any(len(obx.raw(11)) > 12 or " " in obx.raw(8).strip() or len(obx.raw(6).split()) > 1 for obx in lines):
+    if any(map(_is_cut_short, lines)):
         return "an unescaped field delimiter cuts the text of an OBX short"
     if not text and any(obx.get(2) in ("ED", "RP") and obx.raw(5) for obx in results):
         return "the report is an attachment (OBX-2 is ED or RP), and only TX, FT and ST are read"
     return text_problem(text)
+
+
+def _is_cut_short(obx: Segment) -> bool:
+    """The rest of the text then stands where the unit belongs, and the status has moved on from its field."""
+    return bool(obx.raw(6).strip()) and not obx.raw(11)

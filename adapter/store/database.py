@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,9 @@ from sqlalchemy.exc import DBAPIError
 from adapter.errors import SetupError
 
 FILE_NAME = "radobs.sqlite3"
+
+LULL = 0.005  # seconds without a message that end a burst
+LONGEST_YIELD = 0.1  # seconds that one write gives way for, so that an endless burst starves nothing
 
 Transaction = Connection
 
@@ -31,6 +35,7 @@ class Database:
         )
         event.listen(self._engine, "connect", _configure)
         self._writer = threading.Lock()  # SQLite makes a second writer sleep and poll, which would delay ACKs
+        self._burst_until = 0.0
         try:
             self._migrate()
         except (DBAPIError, CommandError) as error:
@@ -45,11 +50,16 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        """On disk when the block ends."""
+    def write(self, *, urgent: bool = False) -> Iterator[Transaction]:
+        """On disk when the block ends. A sender waits for an urgent write, so the others give way to those."""
+        deadline = time.monotonic() + LONGEST_YIELD
+        while not urgent and time.monotonic() < min(self._burst_until, deadline):
+            time.sleep(LULL)
         with self._writer, self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+        if urgent:
+            self._burst_until = time.monotonic() + LULL
 
     def close(self) -> None:
         self._engine.dispose()

@@ -42,6 +42,12 @@ def test_every_format_is_told_from_its_content(data):
     assert [item.content.text for item in files.read(io.BytesIO(data), "-", Feed(), 10_000)] == [EFFUSION, CLEAR]
 
 
+@pytest.mark.parametrize(("name", "data", "cause"), [("a.hl7", b"", "empty"), ("a.csv", b"id,text", "not read")])
+def test_a_file_with_no_report_says_why(name, data, cause):
+    (item,) = files.read(io.BytesIO(data), name, Feed(), 99)
+    assert cause in str(item.content)
+
+
 def test_an_item_over_the_limit_is_refused():
     (item,) = files.read(io.BytesIO(b"word " * 100), "-", Feed(), 99)
     assert "limit of 99 bytes" in str(item.content)

@@ -32,6 +32,7 @@ def only(message, **feed):
         (r"\H\RESULT\N\\.br\a\F\b\T\c\E\T\E\d", "RESULT\na|b&c\\T\\d"),
         (r"a\X000d\\X0A\b \X00E0\ \XC3A9\.", "a\nb à é."),
         (r"L4\L5 is normal, no mass at L5\S1", r"L4\L5 is normal, no mass at L5\S1"),
+        ("<B>No</B> mass<br>seen", "No mass\nseen"),
         ("A node <5 mm and\nno mass", "A node <5 mm and\nno mass"),
     ],
 )
@@ -59,7 +60,7 @@ def test_dialects_give_the_same_report(change):
     [
         (oru("^application^pdf^Base64^AAAA", kind="ED"), "attachment"),
         (oru(r"{\E\rtf1 No mass}"), "RTF"),
-        (oru("<b>No</b> mass"), "HTML"),
+        (oru("<p>No mass</p>"), "HTML"),
         (oru("Mass | not seen today"), "unescaped"),
         (oru("x" * 200_001), "limit"),
         (oru("Mass.").replace(b"20260301093000", b"03/01/2026"), "OBR-7"),
@@ -82,7 +83,9 @@ def test_what_is_not_a_production_radiology_result_is_skipped(old, new):
 
 
 def test_an_unknown_status_is_not_signed_and_obx_stands_in_for_a_missing_one():
-    assert only(oru("Mass.", status="Wet Read")).status == "unsigned"
+    unknown = only(oru("Mass.", status="Done"))
+    assert unknown.status == "unsigned" and "'DONE'" in unknown.problem
+    assert only(oru("Mass.").replace(b"|RAD|F", b"|RAD|A")).status == "signed"
     assert only(oru("Mass.").replace(b"|RAD|F", b"|RAD|")).status == "signed"
 
 
