@@ -65,11 +65,15 @@ def _wait(api: httpx.Client) -> None:
 def _row(observation: Json) -> tuple[str, ...]:
     code = next((each["code"] for each in observation["code"].get("coding", ()) if each["system"] == SNOMED), "")
     site = [observation["bodySite"]["text"]] if "bodySite" in observation else []
-    details = "; ".join([*site, *map(_detail, observation["component"])])
+    summary = "valueCodeableConcept" not in observation
+    details = ", ".join(filter(None, [*site, *(_detail(each, summary) for each in observation["component"])]))
     return observation["code"]["text"], code, observation["status"], details
 
 
-def _detail(component: Json) -> str:
+def _detail(component: Json, named: bool) -> str | None:
     if "valueQuantity" in component:
         return f"{component['valueQuantity']['value']:g} mm"
-    return f"{component['code']['text']}: {component['valueCodeableConcept']['text']}".lower()
+    value: str = component["valueCodeableConcept"]["text"].lower()
+    if named:
+        return f"{component['code']['text'].lower()} {value}"
+    return None if value == "indeterminate" else value
