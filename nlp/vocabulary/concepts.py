@@ -1,10 +1,10 @@
 """Choose a mention's concept from its words."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 from nlp.vocabulary.hierarchy import Line, covering
-from nlp.vocabulary.spelling import Words, words
-from nlp.vocabulary.terms import Match, Term, TermIndex
+from nlp.vocabulary.spelling import Words, stem, words
+from nlp.vocabulary.terms import ENDING, Match, Term, TermIndex, applies
 
 _PREPOSITIONS = frozenset({"of", "with", "in", "from", "to", "at", "on", "into", "within"})
 # These leave the naming to another word: "emphysematous changes", "focus of consolidation".
@@ -17,19 +17,29 @@ _LIGHT = frozenset(
 
 
 class ConceptFinder:
-    def __init__(self, terms: Iterable[Term], lines: Mapping[str, Line]) -> None:
-        self._index, self._lines = TermIndex(terms), lines
+    def __init__(self, terms: Sequence[Term], lines: Mapping[str, Line]) -> None:
+        self._index, self._lines = TermIndex(term for term in terms if not term.phrase.startswith(ENDING)), lines
+        endings = [(stem(term.phrase[1:]), term) for term in terms if term.phrase.startswith(ENDING)]
+        self._endings = sorted(endings, key=lambda ending: -len(ending[0]))
 
     def find(self, text: Words, phrase: Words, organ: str, around: frozenset[str]) -> tuple[str | None, list[Term]]:
         """The concept and the terms that decided it. Terms that tie give the concept that covers them all."""
         head, named = _head(text), frozenset(text)
-        matches = self._index.matches({head, *(named & _LIGHT)}, named.union(phrase), organ, around)
+        found = self._index.matches({head, *(named & _LIGHT)}, named.union(phrase), organ, around)
+        # The noun phrase may lend modifiers but no noun: a "dual lead pacemaker" is no pacemaker lead.
+        matches = [match for match in found if match.last in named]
         if not matches:
-            return None, []
+            return self._by_ending(head, organ, around)
         ranks = [_rank(match, head, named) for match in matches]
         best = max(ranks)
         terms = [match.term for match, rank in zip(matches, ranks, strict=True) if rank == best]
-        return self._agreed({term.key for term in terms}), terms
+        return self._agreed({term.key for term in terms}), sorted(set(terms), key=lambda term: term.phrase)
+
+    def _by_ending(self, head: str, organ: str, around: frozenset[str]) -> tuple[str | None, list[Term]]:
+        for ending, term in self._endings:
+            if head.endswith(ending) and not head.startswith(("non", "pseudo")) and applies(term, organ, around):
+                return term.key, [term]
+        return None, []
 
     def _agreed(self, keys: set[str]) -> str | None:
         lines = [self._lines[key] for key in keys]

@@ -64,7 +64,7 @@ class Vocabulary:
 
     def _link(self, text: str, phrase: str, place: str, organ: str, side: str | None, injury: str | None) -> Link:
         named, qualified, placed = _words(text), _words(phrase), _words(place)
-        around = frozenset((*named, *qualified, *placed, f"injury:{injury}"))
+        around = frozenset((*named, *qualified, *placed, f"injury:{injury}", f"words:{len(named)}"))
         concept, concept_terms = self._concept_finder.find(named, qualified, organ, around)
         site, site_terms = self._site_finder.find(filter(None, (placed, qualified or named)), organ, side)
         return Link(concept=concept, site=site, concept_terms=tuple(concept_terms), site_terms=tuple(site_terms))

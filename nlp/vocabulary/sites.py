@@ -12,7 +12,7 @@ _BESIDE = frozenset(
     words("adjacent near abutting behind above below beneath under beside between around surrounding sparing except")
 )
 _DIRECTIONS = frozenset(words("anterior posterior superior inferior medial lateral proximal distal deep next close"))
-_LISTING = frozenset({"and", "or"})
+_LISTING = frozenset({"and", "or", "fronto", "parieto", "temporo", "occipito", "mediastino"})
 _SIDES = frozenset({"left", "right"})
 
 

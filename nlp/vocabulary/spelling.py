@@ -24,9 +24,10 @@ _IRREGULAR = dict(
     rami:ramus splenunculi:splenunculus hila:hilum hilus:hilum atria:atrium diverticula:diverticulum ganglia:ganglion
     apices:apex cortices:cortex varices:varix calyces:calyx calices:calyx pneumothoraces:pneumothorax
     hemothoraces:hemothorax hydropneumothoraces:hydropneumothorax hemithoraces:hemithorax testes:testis feet:foot
-    teeth:tooth granulomata:granuloma leiomyomata:leiomyoma foramina:foramen putamina:putamen phalanges:phalanx
+    teeth:tooth femora:femur granulomata:granuloma leiomyomata:leiomyoma foramina:foramen putamina:putamen
     grey:gray disk:disc disks:disc dilation:dilatation dilations:dilatation distention:distension mucous:mucus
-    rt:right lt:left bilat:bilateral ,:and &:and +:and""".split()  # noqa: SIM905
+    phalanges:phalanx rt:right lt:left bilat:bilateral
+    ,:and &:and +:and""".split()  # noqa: SIM905
 )
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from nlp.vocabulary.spelling import words
 
 ANY = "*"  # as a site's phrase: the site of an organ when the words name none
+ENDING = "-"  # before a concept's phrase: any word with this ending that no other phrase matches
 
 _UNMATCHED = frozenset({"of", "the", "in"})
 
@@ -20,12 +21,13 @@ class Term(Struct, frozen=True, kw_only=True):
     phrase: str
     key: str
     organs: frozenset[str] = frozenset()
-    near: str = ""  # alternatives joined by "|"; "injury:fluid" asks for that brain injury category
+    near: str = ""  # alternatives joined by "|"; "injury:fluid" asks for that category, "words:1" for one word
     source: str = ""  # file and line
 
 
 class Match(NamedTuple):
     words: frozenset[str]
+    last: str
     term: Term
 
 
@@ -35,7 +37,8 @@ class TermIndex:
     def __init__(self, terms: Iterable[Term]) -> None:
         self._by_word: dict[str, list[Match]] = defaultdict(list)
         for term in terms:
-            match = Match(bag(term.phrase), term)
+            stems = words(term.phrase)
+            match = Match(frozenset(stems) - _UNMATCHED, stems[-1] if stems else "", term)
             for word in match.words:
                 self._by_word[word].append(match)
 
@@ -45,15 +48,11 @@ class TermIndex:
             match
             for anchor in anchors
             for match in self._by_word.get(anchor, ())
-            if match.words <= said and _applies(match.term, organ, around)
+            if match.words <= said and applies(match.term, organ, around)
         ]
 
 
-def bag(phrase: str) -> frozenset[str]:
-    return frozenset(words(phrase)) - _UNMATCHED
-
-
-def _applies(term: Term, organ: str, around: frozenset[str]) -> bool:
+def applies(term: Term, organ: str, around: frozenset[str]) -> bool:
     if term.organs and organ not in term.organs:
         return False
     return not term.near or any(each <= around for each in _alternatives(term.near))
@@ -61,4 +60,4 @@ def _applies(term: Term, organ: str, around: frozenset[str]) -> bool:
 
 @lru_cache(maxsize=1024)
 def _alternatives(near: str) -> Sequence[frozenset[str]]:
-    return [frozenset({each}) if ":" in each else bag(each) for each in near.split("|")]
+    return [frozenset({each}) if ":" in each else frozenset(words(each)) for each in near.split("|")]
