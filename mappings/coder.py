@@ -10,8 +10,8 @@ import msgspec
 from mappings.attributes import ATTRIBUTES, VALUES
 from mappings.rows import Kind, Row, shipped_rows
 from mappings.systems import OWN, RADLEX, SNOMED
-from nlp import findings
-from nlp.analysis import Analysis, Mention
+from nlp.analysis import Analysis
+from nlp.interpretation import linked, with_mentions
 from nlp.vocabulary import shipped
 from nlp.vocabulary.linking import Vocabulary
 
@@ -65,11 +65,8 @@ class Coder:
 
     def apply(self, analysis: Analysis) -> Analysis:
         """The analysis as this vocabulary links it: a stored one may have been linked by another. Runs no model."""
-        mentions = tuple(map(self._linked, analysis.mentions))
-        if mentions == analysis.mentions:
-            return analysis
-        merged = findings.merge(analysis.text, mentions, self.vocabulary)
-        return msgspec.structs.replace(analysis, mentions=mentions, findings=merged)
+        mentions = linked(analysis.mentions, self.vocabulary)
+        return analysis if mentions == analysis.mentions else with_mentions(analysis, mentions, self.vocabulary)
 
     def writes_negative(self, concept: str | None) -> bool:
         return concept in self.negatives
@@ -91,12 +88,6 @@ class Coder:
         """Every code of the project's own that this coder can write."""
         for kind, displays in self._displays.items():
             yield from (Coding(OWN, own_code(kind, key), display) for key, display in displays.items())
-
-    def _linked(self, mention: Mention) -> Mention:
-        concept, site = self.vocabulary.link(mention)
-        if (concept, site) == (mention.concept, mention.site):
-            return mention
-        return msgspec.structs.replace(mention, concept=concept, site=site)
 
     def _build(self, kind: Kind, key: str, exact: bool) -> Coded:
         text, rows = self._displays[kind][key], self._rows.get((kind, key), [])

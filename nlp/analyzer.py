@@ -8,16 +8,16 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from nlp import brain, findings, language, vocabulary
-from nlp.analysis import Analysis, Mention
+from nlp import brain, injuries, language, vocabulary
+from nlp.analysis import Analysis
 from nlp.calibration import Calibration
 from nlp.decoding import WindowDecoder
+from nlp.interpretation import linked, with_mentions
 from nlp.layout import read_layout
 from nlp.runtime import CALIBRATION, SHIPPED, ModelError, Runtime
-from nlp.vocabulary.linking import Vocabulary
 from nlp.windows import Window, windows
 
-__all__ = ["Analyzer", "ModelError", "linked"]
+__all__ = ["Analyzer", "ModelError"]
 
 _KNOWN = {
     "There is no evidence of pneumothorax.": [("pneumothorax", "absent", None)],
@@ -68,25 +68,15 @@ class Analyzer:
 
     def _analysis(self, reading: _Reading, procedure: str) -> Analysis:
         decoders = sorted(reading.decoders, key=lambda decoder: decoder.window.start)
-        mentions = tuple(mention for decoder in decoders for mention in decoder.mentions(self.calibration))
-        analysis = Analysis(text=reading.text, language=reading.language, model=self.version, mentions=mentions)
-        analysis = linked(analysis, vocabulary.shipped())
-        if not decoders or not brain.is_head_report(procedure, (w.text for w in reading.windows), mentions):
-            return analysis
-        cues = (cue for decoder in decoders for cue in decoder.cues())
-        entities = brain.entities(reading.text, analysis.mentions, cues)
-        return replace(analysis, entities=entities, brain_injuries=brain.summarise(analysis.findings))
-
-
-def linked(analysis: Analysis, words: Vocabulary) -> Analysis:
-    """Link the mentions to this vocabulary and merge them anew. Runs no model."""
-
-    def link(mention: Mention) -> Mention:
-        concept, site = words.link(mention)
-        return replace(mention, concept=concept, site=site)
-
-    mentions = tuple(map(link, analysis.mentions))
-    return replace(analysis, mentions=mentions, findings=findings.merge(analysis.text, mentions, words))
+        text, words = reading.text, vocabulary.shipped()
+        mentions = linked([mention for decoder in decoders for mention in decoder.mentions(self.calibration)], words)
+        if any(mention.injury for mention in mentions):
+            mentions = linked([replace(m, injury=injuries.category(m, mentions, text, words)) for m in mentions], words)
+        analysis = Analysis(text=text, language=reading.language, model=self.version)
+        if decoders and brain.is_head_report(procedure, (window.text for window in reading.windows), mentions):
+            cues = tuple(brain.cue_entity(text, *cue) for decoder in decoders for cue in decoder.cues())
+            analysis = replace(analysis, entities=cues, brain_injuries={})
+        return with_mentions(analysis, mentions, words)
 
 
 def _content_hash(weights: bytes) -> str:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, get_args
 
-from nlp.analysis import Described, Entity, Mention
+from nlp.analysis import Entity, Finding, Mention
+from nlp.injuries import HEAD_ORGANS, densities
 from nlp.labels import Cue, Injury, InjuryState
 
 Span = tuple[int, int]
@@ -18,7 +19,6 @@ _GROUPS: dict[Any, tuple[Cue, ...]] = {
     "other": ("negation", "uncertainty"),
 }
 _GROUP_OF = {cue: group for group, cues in _GROUPS.items() for cue in cues}
-_HEAD_ORGANS = ("brain", "head_vessel", "skull")
 _HEAD_PROCEDURE = re.compile(r"(?<!femoral )(?<!radial )(?<!humeral )\bhead\b|brain|crani(?!ocaud)|cerebr|skull", re.I)
 _HEAD_WORDS = re.compile(
     r"\b(?:brain|intracranial|cerebr|cerebell|subdural|subarachnoid|extra-?axial|midline (?:shift|struct)|sulci\b"
@@ -29,34 +29,36 @@ _HEAD_WORDS = re.compile(
 
 
 def is_head_report(procedure: str, body: Iterable[str], mentions: Sequence[Mention]) -> bool:
-    if _HEAD_PROCEDURE.search(procedure) or any(m.injury and m.organ in _HEAD_ORGANS for m in mentions):
+    if _HEAD_PROCEDURE.search(procedure) or any(m.injury and m.organ in HEAD_ORGANS for m in mentions):
         return True
-    elsewhere = sum(mention.organ not in (*_HEAD_ORGANS, "sinus", "scalp") for mention in mentions)
+    elsewhere = sum(mention.organ not in (*HEAD_ORGANS, "sinus", "scalp") for mention in mentions)
     return sum(len(_HEAD_WORDS.findall(text)) for text in body) > elsewhere
 
 
-def summarise(findings: Iterable[Described]) -> dict[Injury, InjuryState]:
+def summarise(findings: Iterable[Finding], mentions: Sequence[Mention]) -> dict[Injury, InjuryState]:
     """The most positive word on each category wins."""
     states: dict[Injury, InjuryState] = dict.fromkeys(get_args(Injury), "not_mentioned")
     for finding in findings:
-        if (
-            finding.injury
-            and not finding.says_nothing_new
-            and (finding.injury, finding.acuity) != ("stroke", "chronic")
-        ):
-            states[finding.injury] = max(states[finding.injury], _STATE_OF[finding.certainty], key=_STATES.index)
+        old_infarct = (finding.injury, finding.acuity) == ("stroke", "chronic")
+        if not finding.says_nothing_new and not old_infarct:
+            for name in filter(None, (finding.injury, *(d for i in finding.mentions for d in densities(mentions[i])))):
+                states[name] = max(states[name], _STATE_OF[finding.certainty], key=_STATES.index)
     return states
 
 
-def entities(text: str, mentions: Sequence[Mention], cues: Iterable[tuple[Span, Cue]]) -> tuple[Entity, ...]:
+def cue_entity(text: str, span: Span, cue: Cue) -> Entity:
+    return Entity(start=span[0], end=span[1], text=text[slice(*span)], group=_GROUP_OF[cue], subtype=cue)
+
+
+def entities(mentions: Sequence[Mention], cues: Iterable[Entity]) -> tuple[Entity, ...]:
     """Each mention inside the head, and the cues in its sentence. An injury's subtype is its concept."""
-    inside = [mention for mention in mentions if mention.injury or mention.organ in _HEAD_ORGANS]
+    inside = [mention for mention in mentions if mention.injury or mention.organ in HEAD_ORGANS]
     found = [
         Entity(start=m.start, end=m.end, text=m.text, group="injury", subtype=m.concept or m.injury or "other")
         for m in inside
     ]
-    sentences = {mention.sentence for mention in inside}
-    for (start, end), cue in cues:
-        if any(a <= start < b for a, b in sentences) and not any(m.start < end and start < m.end for m in inside):
-            found.append(Entity(start=start, end=end, text=text[start:end], group=_GROUP_OF[cue], subtype=cue))
+    for cue in cues:
+        near = [m for m in inside if m.sentence[0] <= cue.start < m.sentence[1]]
+        if near and not any(m.start < cue.end and cue.start < m.end for m in near):
+            found.append(cue)
     return tuple(sorted(found, key=lambda entity: entity.start))

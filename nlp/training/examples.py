@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from nlp import heads
 from nlp.layout import read_layout
@@ -18,6 +17,7 @@ from nlp.training.markup import Mark, Passage, Span
 from nlp.windows import Window, windows
 
 IGNORED = -100
+_LENGTH_STEP = 6
 _WHOLE_REPORT = 450  # characters; anything shorter is a passage, and may be joined to others
 
 
@@ -93,19 +93,24 @@ def _example(passage: Passage, window: Window, tokenizer: Tokenizer) -> Example:
 
 
 def batches(found: Sequence[Example], tokens: int, rng: random.Random) -> list[Batch]:
-    """Examples of about one length share a batch of at most this many tokens."""
-    groups: list[list[Example]] = [[]]
-    for example in sorted(found, key=lambda example: len(example.ids) + rng.uniform(0, 6)):
-        if groups[-1] and (len(groups[-1]) + 1) * len(example.ids) > tokens:
-            groups.append([])
-        groups[-1].append(example)
-    rng.shuffle(groups)
-    return [_batch(group) for group in groups]
+    """Batches of about this many tokens. They have few shapes, since a CPU compiles kernels anew for each."""
+    by_length: dict[int, list[Example]] = {}
+    for example in rng.sample(found, len(found)):
+        by_length.setdefault(-(-len(example.ids) // _LENGTH_STEP) * _LENGTH_STEP, []).append(example)
+    made, waiting = [], []
+    for length in sorted(by_length):
+        waiting += by_length[length]
+        rows = max(1, tokens // length)
+        while len(waiting) >= rows or (waiting and length == max(by_length)):
+            made.append(_batch(waiting[:rows], length))
+            del waiting[:rows]
+    rng.shuffle(made)
+    return made
 
 
-def _batch(group: list[Example]) -> Batch:
+def _batch(group: list[Example], length: int) -> Batch:
     def padded(rows: list[list[int]], value: int) -> Tensor:
-        return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=value)
+        return torch.tensor([row + [value] * (length - len(row)) for row in rows])
 
     mentions = torch.tensor([mention for example in group for mention in example.mentions], dtype=torch.long)
     return Batch(

@@ -43,7 +43,7 @@ def fit(
     base, tokenizer = encoder.load(
         recipe.encoder, recipe.layers, (passage.text for passages in files for passage in passages)
     )
-    objective = Objective(Network(base), siamese=recipe.siamese).to(device)
+    objective = Objective(Network(base, tokenizer), siamese=recipe.siamese).to(device)
     optimizers = _optimizers(objective, recipe.learning_rate)
     unknown = tokenizer.token_to_id("[UNK]") or tokenizer.token_to_id("<unk>")
     held_out = batches([e for passage in validation for e in examples(passage, tokenizer)], _BATCH_TOKENS, rng)

@@ -3,12 +3,14 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from nlp import brain, training, vocabulary
+from nlp import injuries, training, vocabulary
 from nlp.analysis import Analysis, Mention
-from nlp.analyzer import linked
+from nlp.interpretation import linked, with_mentions
 from nlp.layout import read_layout
 from nlp.phrases import noun_phrase
 from nlp.training import markup
+
+WORDS = vocabulary.shipped()
 
 
 def analysed(labelled):
@@ -29,7 +31,8 @@ def analysed(labelled):
         for mark in passage.mentions
         if sentence.start <= mark.span[0] < sentence.end
     ]
-    return linked(Analysis(text=passage.text, language="en", model="", mentions=tuple(mentions)), vocabulary.shipped())
+    blank = Analysis(text=passage.text, language="en", model="", brain_injuries={})
+    return with_mentions(blank, linked(mentions, WORDS), WORDS)
 
 
 def told(labelled, *names):
@@ -110,8 +113,8 @@ def test_only_a_flat_denial_contradicts(denial, held):
 
 def test_a_doubtful_finding_is_held():
     analysis = analysed(f"A {nodule()}.")
-    doubtful = replace(analysis, mentions=(replace(analysis.mentions[0], confidence=0.2),))
-    assert linked(doubtful, vocabulary.shipped()).findings[0].held == "low_confidence"
+    doubtful = (replace(analysis.mentions[0], confidence=0.2),)
+    assert with_mentions(analysis, doubtful, WORDS).findings[0].held == "low_confidence"
 
 
 @pytest.mark.parametrize(
@@ -121,11 +124,12 @@ def test_a_doubtful_finding_is_held():
         ("Resolved [hemorrhage|brain absent resolved hemorrhage].", "hemorrhage", "negative"),
         ("Likely [SAH|brain possible sig hemorrhage]. No [SDH|brain absent hemorrhage].", "hemorrhage", "possible"),
         ("Old [SDH|brain present sig chronic hemorrhage].", "hemorrhage", "positive"),
+        ("Hyperdense [collection|brain present sig fluid].", "density_high", "positive"),
         ("Old [infarct|brain present insig chronic stroke].", "stroke", "not_mentioned"),
     ],
 )
 def test_the_brain_injury_summary(report, category, state):
-    summary = brain.summarise(analysed(report).findings)
+    summary = analysed(report).brain_injuries
     assert len(summary) == 17
     assert summary[category] == state
 
@@ -140,3 +144,26 @@ def test_merging_never_joins_opposites_or_uses_a_mention_twice():
             members = [analysis.mentions[index] for index in finding.mentions]
             assert {m.certainty == "absent" for m in members} == {finding.certainty == "absent"}
             assert finding.side == "bilateral" or {m.side for m in members} <= {None, finding.side}
+
+
+@pytest.mark.parametrize(
+    ("report", "wanted"),
+    [
+        ("[Hyperdense|kidney present sig density_high] cyst.", None),
+        ("[Meningioma|brain present sig hemorrhage].", "lesion"),
+        ("[Hypodensities|brain present insig density_low] of vascular origin.", None),
+        ("[Ventriculomegaly|brain present sig hydrocephalus]. [Atrophy|brain present insig].", None),
+        (
+            "Disproportionate [ventriculomegaly|brain present sig hydrocephalus]. [Atrophy|brain present insig].",
+            "hydrocephalus",
+        ),
+        ("[Lesion|brain present sig lesion], a [contusion|brain present sig hemorrhage].", None),
+    ],
+)
+def test_a_category_must_fit_its_organ_concept_and_explanation(report, wanted):
+    analysis = analysed(report)
+    assert injuries.category(analysis.mentions[0], analysis.mentions, analysis.text, WORDS) == wanted
+
+
+def test_the_categories_name_real_concepts():
+    assert injuries.CATEGORY_OF.keys() <= WORDS.concepts.keys()

@@ -29,7 +29,7 @@ def concept(text: str, organ: str, **fields: Any) -> str | None:
         ("pleura", "pleural_effusion", "effusion|Pleural Effusions|pleural fluid|pleural|hydrothorax"),
         ("pericardium", "pericardial_effusion", "effusion|fluid"),
         ("joint", "joint_effusion", "effusion"),
-        ("lung", "pulmonary_nodule", "nodule|nodules|micro-nodules|ground-glass nodule|nodular opacities"),
+        ("lung", "pulmonary_nodule", "nodule|nodules|micro-nodules|ground-glass nodule"),
         ("thyroid", "thyroid_nodule", "nodule"),
         ("lung", "pulmonary_edema", "oedema|interstitial edema"),
         ("lung", "consolidation", "focus of consolidation|mass-like consolidation"),

@@ -1,0 +1,29 @@
+"""All that follows from the mentions and a vocabulary. Runs no model, so stored analyses can be mapped anew."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from nlp import brain, findings
+from nlp.analysis import Analysis, Mention
+from nlp.vocabulary.linking import Vocabulary
+
+
+def linked(mentions: Sequence[Mention], vocabulary: Vocabulary) -> tuple[Mention, ...]:
+    def link(mention: Mention) -> Mention:
+        concept, site = vocabulary.link(mention)
+        return replace(mention, concept=concept, site=site)
+
+    return tuple(map(link, mentions))
+
+
+def with_mentions(analysis: Analysis, mentions: tuple[Mention, ...], vocabulary: Vocabulary) -> Analysis:
+    """The analysis with these linked mentions, and the findings, entities and summary that they give."""
+    merged = findings.merge(analysis.text, mentions, vocabulary)
+    if analysis.brain_injuries is None:
+        return replace(analysis, mentions=mentions, findings=merged)
+    cues = [entity for entity in analysis.entities if entity.group != "injury"]
+    summary = brain.summarise(merged, mentions)
+    return replace(
+        analysis, mentions=mentions, findings=merged, entities=brain.entities(mentions, cues), brain_injuries=summary
+    )
