@@ -22,6 +22,7 @@ Span = tuple[int, int]
 _LONGEST_PLACE = 16  # tokens
 _FIRST_COLUMNS = np.array([columns.start for columns in heads.COLUMNS.values()])
 _HEAD_OF_COLUMN = np.repeat(np.arange(len(heads.COLUMNS)), [c.stop - c.start for c in heads.COLUMNS.values()])
+_ONE_SIDED = re.compile(r"(?!.*\b(?:and|left|right)\b).*(?:(?P<left>lingul)|(?P<right>middle lobe)).*", re.I)
 _ANY_SIDE = re.compile(
     r"left|right|\b(?:[rl]t?|[rl][uml][lqez]|[rl][ampi]ca|b/l)\b|\bbi|both|either|each|lingul|middle|sin|dex", re.I
 )
@@ -95,6 +96,7 @@ class WindowDecoder:
         placed = 0 < place_start <= place_end < min(place_start + _LONGEST_PLACE, len(self.words) - 1)
         values["size_mm"] = self._size(size)
         values["prior_size_mm"] = self._size(prior) if prior != size else ()
+        values["place"] = self._text(place_start, self._word_end(place_end)) if placed else None
         return Mention(
             start=start,
             end=end,
@@ -102,7 +104,6 @@ class WindowDecoder:
             phrase=noun_phrase(self.report, (start, end), max(sentence.start, earliest)),
             sentence=(sentence.start, sentence.end),
             section=sentence.section,
-            place=self._text(place_start, self._word_end(place_end)) if placed else None,
             **_consistent(values, self.window.text),
         )
 
@@ -139,6 +140,8 @@ def _consistent(values: dict[str, Any], text: str) -> dict[str, Any]:
         values["change"] = sizes.settle(values["change"], values["size_mm"], values["prior_size_mm"], text)
     if values["side"] and not _ANY_SIDE.search(text):
         values["side"] = None
+    if values["side"] != "bilateral" and (lobe := _ONE_SIDED.fullmatch(values["place"] or "")):
+        values["side"] = lobe.lastgroup
     if not values["pulmonary_nodular"]:
         values["texture"] = None
     return values

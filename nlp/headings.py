@@ -15,7 +15,8 @@ _TITLES = {
     r"(?:findings?|description)(?:(?: and |/)(?:assessment|evaluation|impression|conclusion|findings)s?)?"
     r"|interpretation|observations|results?|report",
     "impression": r"(?:(?:final|overall|diagnostic|radiologic(?:al)?) )?(?:impressions?|conclusions?)"
-    r"(?:(?: and |/)recommendations?)?|opinion|in summary|summary|assessment|evaluation",
+    r"(?:(?: and |/)recommendations?)?|(?:diagnostic )?opinion|(?:imaging|radiologic(?:al)?) diagnosis"
+    r"|in summary|summary|assessment|evaluation",
     "addendum": r"addend(?:um|a)(?: #?\d)?|correction|amendment",
     "history": r"(?:(?:(?:clinical|medical|relevant|patient|brief|pertinent|provided|additional|past) ){0,3}"
     r"(?:indications?(?: for (?:the )?\w+)?|history(?: of present illness)?|hx|anamnesis)"
