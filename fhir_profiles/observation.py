@@ -20,14 +20,15 @@ _MACHINE_READ = [{"system": urls.SECURITY_LABELS, "code": "AIAST", "display": "A
 def finding_observation(finding_id: str, finding: Finding, analysis: Analysis, origin: Origin, coder: Coder) -> Json:
     mentions = [analysis.mentions[index] for index in finding.mentions]
     confidence = {"url": urls.CONFIDENCE, "valueDecimal": round(finding.confidence, 2)}
-    codes = codeable(coder.concept(finding.concept)) if finding.concept else {}
+    exact = finding.certainty == "absent"
+    codes = codeable(coder.concept(finding.concept, exact=exact)) if finding.concept else {}
     return _observation(finding_id, origin, mentions) | filled(
         meta={"profile": [urls.FINDING_PROFILE], "security": _MACHINE_READ},
         extension=[*origin.report_extension(), confidence],
         code=codes | {"text": finding_text(finding, coder)},
         valueCodeableConcept=codeable(coder.value("certainty", finding.certainty)),
         note=[{"text": sentence} for sentence in dict.fromkeys(sentence_of(each, analysis) for each in mentions)],
-        bodySite=finding.site and codeable(coder.site(finding.site)),
+        bodySite=finding.site and codeable(coder.site(finding.site, exact=exact)),
         component=_components(finding, coder),
     )
 

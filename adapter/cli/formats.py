@@ -100,7 +100,11 @@ def _print_json(value: object) -> None:
 
 
 def _with_codes(described: Described, coder: Coder) -> Json:
-    codes = codeable(coder.concept(described.concept)).get("coding", []) if described.concept else []
+    codes = (
+        codeable(coder.concept(described.concept, exact=described.certainty == "absent")).get("coding", [])
+        if described.concept
+        else []
+    )
     return msgspec.structs.asdict(described) | {"codes": codes}
 
 
@@ -115,7 +119,7 @@ def _urgency(finding: Finding) -> tuple[int, int]:
 
 
 def _row(finding: Finding, coder: Coder) -> tuple[str | None, ...]:
-    codings = coder.concept(finding.concept).codings if finding.concept else ()
+    codings = coder.concept(finding.concept, exact=finding.certainty == "absent").codings if finding.concept else ()
     return (
         _marked(finding_text(finding, coder), finding),
         None if finding.change == "indeterminate" else finding.change,

@@ -10,51 +10,15 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, Secr
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from adapter.errors import SetupError
+from adapter.settings.destination import Destination
+from adapter.settings.feed import Feed
+from adapter.settings.fields import BaseUrl, Port
+
+__all__ = ["HOOK", "LOCAL", "MAIN", "Destination", "Feed", "Settings", "load"]
 
 MAIN = "main"  # the name of the feed and of the destination that flags set up
 LOCAL = "local"  # the service's own store, as a destination
 HOOK = "fhir"  # the DiagnosticReport endpoint, as a feed
-
-
-def _known_encoding(name: str) -> str:
-    try:
-        return codecs.lookup(name).name
-    except LookupError as error:
-        raise ValueError(error) from error
-
-
-def _base_url(url: str) -> str:
-    if HttpUrl(url).username:
-        raise ValueError("a credential belongs in `token`, not in the URL")
-    return url.rstrip("/")
-
-
-Port = Annotated[int, Field(ge=0, le=65535)]
-BaseUrl = Annotated[str, AfterValidator(_base_url)]
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Feed(_Section):
-    """An MLLP port, and the dialect of HL7 that is spoken on it."""
-
-    host: str = "127.0.0.1"
-    port: Port = 2575
-    ack: Literal["as_asked", "original"] = "as_asked"
-    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
-    timezone: ZoneInfo | None = None
-    accession_field: Literal["OBR-2", "OBR-3", "OBR-18"] = "OBR-3"
-    authorities: dict[str, str] = {}
-    processing_ids: tuple[str, ...] = ("P", "")
-
-
-class Destination(_Section):
-    url: BaseUrl
-    token: SecretStr | None = None
-    unsigned: bool = False
-    timeout_seconds: float = Field(default=30, gt=0)
 
 
 class Settings(BaseSettings):
