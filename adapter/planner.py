@@ -16,7 +16,7 @@ from adapter.store import outbox, reports, resources, search
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import History
 from fhir_profiles.elements import Json
-from mappings.coder import Coder
+from mappings.coder import load
 from nlp.analysis import Analysis
 from nlp.analyzer import Analyzer
 
@@ -24,8 +24,8 @@ BATCH = 32
 
 
 class Planner:
-    def __init__(self, database: Database, settings: Settings, analyzer: Analyzer, coder: Coder) -> None:
-        self._database, self._analyzer, self._coder = database, analyzer, coder
+    def __init__(self, database: Database, settings: Settings, analyzer: Analyzer) -> None:
+        self._database, self._analyzer, self._coder = database, analyzer, load()
         self._takes_unsigned = {LOCAL: False} | {name: each.unsigned for name, each in settings.destinations.items()}
 
     def step(self) -> bool:

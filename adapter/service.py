@@ -23,7 +23,6 @@ from adapter.planner import Planner
 from adapter.settings import Settings
 from adapter.store.database import Database
 from adapter.web import app, credential
-from mappings import coder
 
 IDLE = 0.1  # seconds between looks at an empty queue
 AFTER_FAILURE = 5.0
@@ -40,11 +39,11 @@ def running(settings: Settings) -> Iterator[Service]:
     """Takes messages from entry to exit. On exit the listeners stop first, then each stage ends its step."""
     with ExitStack() as stack:
         stack.enter_context(_claimed(settings.data_dir))
-        analyzer, codes = load_analyzer(settings.model, settings.threads), coder.load()
+        analyzer = load_analyzer(settings.model, settings.threads)
         database = stack.enter_context(closing(Database(settings.data_dir)))
         intake = Intake(database, settings)
         stack.enter_context(_repeating("intake", intake.step))
-        stack.enter_context(_repeating("planner", Planner(database, settings, analyzer, codes).step))
+        stack.enter_context(_repeating("planner", Planner(database, settings, analyzer).step))
         for name, destination in settings.destinations.items():
             server = stack.enter_context(closing(FhirServer(destination)))
             stack.enter_context(_repeating(f"courier {name}", Courier(database, name, server).step))
@@ -53,7 +52,7 @@ def running(settings: Settings) -> Iterator[Service]:
         token = given.get_secret_value() if given else credential.stored_token(settings.data_dir)
         web = app.create(database, intake, token, settings.max_message_bytes)
         http_port = stack.enter_context(_serving(web, settings.http_host, settings.http_port))
-        log.info("started", model=analyzer.version, mappings=codes.version)
+        log.info("started", model=analyzer.version)
         yield Service(mllp_ports=ports, http_port=http_port, token=token)
 
 

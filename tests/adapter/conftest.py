@@ -12,7 +12,6 @@ from adapter.planner import Planner
 from adapter.settings import MAIN, Destination, Settings
 from adapter.store import overview
 from adapter.store.database import Database
-from mappings import coder
 from tests.adapter.peers import Ehr
 
 
@@ -22,7 +21,7 @@ class Stages:
     def __init__(self, database, settings, analyzer, server):
         self.database, self.server = database, server
         self.intake = Intake(database, settings)
-        self.planner = Planner(database, settings, analyzer, coder.load())
+        self.planner = Planner(database, settings, analyzer)
         self.courier = Courier(database, MAIN, server)
 
     def send(self, *messages, feed=MAIN, deliver=True):
