@@ -1,5 +1,6 @@
 """One version of a report, however it arrived. These records are stored, so a new field needs a default."""
 
+import html
 import re
 from datetime import datetime
 from typing import Literal
@@ -12,9 +13,11 @@ Status = Literal["unsigned", "signed", "corrected", "cancelled"]
 
 MAX_TEXT = 200_000  # characters; a long report has 10,000
 
-_MARKUP = re.compile(r"(?P<RTF>\{\\(?:E\\)?rtf)|(?P<HTML></?(?:html|body|div|span|p|b|table)(?:\s[^<>]*)?/?>)", re.I)
+_TAGS = "html|body|div|span|font|p|b|br|pre|table|ul|ol|li|h[1-6]|del|strike"
+_MARKUP = re.compile(rf"(?P<RTF>\{{\\(?:E\\)?rtf)|(?P<HTML></?(?:{_TAGS})(?:\s[^<>]*)?/?>)", re.I)
 _BREAK = re.compile(r"<br\s*/?>", re.I)
 _EMPHASIS = re.compile(r"</?(?:b|i|u|em|strong)>", re.I)
+_ENTITY = re.compile(r"&#?\w{1,8};")
 _ADDENDUM = re.compile(r"\W*addend(?:um|a)\b", re.I)
 _WHOLE_REPORT = re.compile(r"^\W*(?:findings?\s*:|(?:original|final) report\b)", re.I | re.M)
 
@@ -97,7 +100,14 @@ class Skipped(Struct, frozen=True, kw_only=True):
 
 def without_formatting(text: str) -> str:
     """Dictation systems leave HTML's line breaks and emphasis in what is otherwise plain text."""
-    return _EMPHASIS.sub("", _BREAK.sub("\n", text))
+    plain = _EMPHASIS.sub("", _BREAK.sub("\n", text))
+    return plain if plain == text else _ENTITY.sub(lambda entity: html.unescape(entity[0]), plain)
+
+
+def markup_of(text: str) -> str | None:
+    """RTF or HTML."""
+    markup = _MARKUP.search(text)
+    return markup.lastgroup if markup else None
 
 
 def text_problem(text: str) -> str | None:
@@ -106,8 +116,8 @@ def text_problem(text: str) -> str | None:
         return f"the text has {len(text):,} characters, and the limit is {MAX_TEXT:,}"
     if "\0" in text:
         return "the text holds NUL characters: it is binary, or in another character set"
-    markup = _MARKUP.search(text)
-    return f"the text is {markup.lastgroup}, and only plain text is read" if markup else None
+    markup = markup_of(text)
+    return f"the text is {markup}, where plain text is expected" if markup else None
 
 
 def is_bare_addendum(text: str) -> bool:
