@@ -11,6 +11,7 @@ from nlp.analysis import Analysis, Finding, Mention
 from nlp.labels import Injury, InjuryState
 
 SUMMARY = "brain_injury_summary"
+SUMMARY_DISPLAY = "Brain injury summary"
 
 _QUALIFIERS = ("change", "significance", "side", "acuity", "texture", "injury")
 _IMAGING = [coded_as(urls.CATEGORIES, "imaging", "Imaging")]
@@ -23,7 +24,7 @@ def finding_observation(finding_id: str, finding: Finding, analysis: Analysis, o
     exact = finding.certainty == "absent"
     codes = codeable(coder.concept(finding.concept, exact=exact)) if finding.concept else {}
     return _observation(finding_id, origin, mentions) | filled(
-        meta={"profile": [urls.FINDING_PROFILE], "security": _MACHINE_READ},
+        meta={"profile": [_profile(finding, coder)], "security": _MACHINE_READ},
         extension=[*origin.report_extension(), confidence],
         code=codes | {"text": finding_text(finding, coder)},
         valueCodeableConcept=codeable(coder.value("certainty", finding.certainty)),
@@ -45,9 +46,9 @@ def summary_observation(
     ]
     mentions = [mention for mention in analysis.mentions if mention.injury in injuries]
     return _observation(summary_id, origin, mentions) | filled(
-        meta={"security": _MACHINE_READ},
+        meta={"profile": [urls.SUMMARY_PROFILE], "security": _MACHINE_READ},
         extension=origin.report_extension(),
-        code=coded_as(OWN, SUMMARY, "Brain injury summary") | {"text": "Brain injury summary"},
+        code=coded_as(OWN, SUMMARY, SUMMARY_DISPLAY) | {"text": SUMMARY_DISPLAY},
         component=components,
     )
 
@@ -62,6 +63,19 @@ def finding_text(finding: Finding, coder: Coder) -> str:
 
 def sentence_of(mention: Mention, analysis: Analysis) -> str:
     return " ".join(analysis.text[slice(*mention.sentence)].split())
+
+
+def is_pulmonary_nodule(concept: str, coder: Coder) -> bool:
+    """Narrower than the analyser's `pulmonary_nodular`, which takes in consolidations, cysts and masses."""
+    return "pulmonary_nodule" in coder.vocabulary.concept_line(concept)
+
+
+def _profile(finding: Finding, coder: Coder) -> str:
+    if finding.injury:
+        return urls.INJURY_PROFILE
+    if finding.concept and is_pulmonary_nodule(finding.concept, coder):
+        return urls.NODULE_PROFILE
+    return urls.FINDING_PROFILE
 
 
 def _observation(resource_id: str, origin: Origin, mentions: Sequence[Mention]) -> Json:

@@ -3,6 +3,9 @@
 from mappings.systems import BASE
 
 FINDING_PROFILE = f"{BASE}/StructureDefinition/radiology-finding"
+NODULE_PROFILE = f"{BASE}/StructureDefinition/pulmonary-nodule"
+INJURY_PROFILE = f"{BASE}/StructureDefinition/brain-injury"
+SUMMARY_PROFILE = f"{BASE}/StructureDefinition/brain-injury-summary"
 CONFIDENCE = f"{BASE}/StructureDefinition/confidence"
 RESOURCE_IDS = f"{BASE}/id"
 

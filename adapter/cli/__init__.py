@@ -2,7 +2,7 @@
 
 import typer
 
-from adapter.cli import analyze, demo, evaluate, retry, serve, status, train
+from adapter.cli import analyze, demo, evaluate, profiles, retry, serve, status, train
 
 app = typer.Typer(
     help="Turn radiology reports into coded FHIR Observations.",
@@ -16,5 +16,6 @@ app.command()(analyze.analyze)
 app.command()(serve.serve)
 app.command()(status.status)
 app.command()(retry.retry)
+app.command()(profiles.profiles)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
