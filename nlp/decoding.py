@@ -22,6 +22,7 @@ Span = tuple[int, int]
 _LONGEST_PLACE = 16  # tokens
 _FIRST_COLUMNS = np.array([columns.start for columns in heads.COLUMNS.values()])
 _HEAD_OF_COLUMN = np.repeat(np.arange(len(heads.COLUMNS)), [c.stop - c.start for c in heads.COLUMNS.values()])
+_NAME = re.compile(r"[^\W\d]{2}")
 _ONE_SIDED = re.compile(r"(?!.*\b(?:and|left|right)\b).*(?:(?P<left>lingul)|(?P<right>middle lobe)).*", re.I)
 _ANY_SIDE = re.compile(
     r"left|right|\b(?:[rl]t?|[rl][uml][lqez]|[rl][ampi]ca|b/l)\b|\bbi|both|either|each|lingul|middle|sin|dex", re.I
@@ -30,9 +31,9 @@ _ANY_SIDE = re.compile(
 
 def probabilities(scores: Floats) -> Floats:
     """Each head's softmax, side by side."""
-    raised = np.exp(scores - np.maximum.reduceat(scores, _FIRST_COLUMNS, axis=-1)[..., _HEAD_OF_COLUMN])
-    shares: Floats = raised / np.add.reduceat(raised, _FIRST_COLUMNS, axis=-1)[..., _HEAD_OF_COLUMN]
-    return shares
+    raised: Floats = np.exp(scores - np.maximum.reduceat(scores, _FIRST_COLUMNS, axis=-1)[..., _HEAD_OF_COLUMN])
+    raised /= np.add.reduceat(raised, _FIRST_COLUMNS, axis=-1)[..., _HEAD_OF_COLUMN]
+    return raised
 
 
 class WindowDecoder:
@@ -86,8 +87,9 @@ class WindowDecoder:
             else:
                 runs.append([token, self._word_end(token)])
         for first, last in runs:
-            if lettered := [token for token in range(first, last + 1) if self._text(token, token)[-1:].isalpha()]:
-                yield first if self._text(first, first).isalnum() else lettered[0], lettered[-1]
+            words = [token for token in range(first, last + 1) if self._text(token, token).isalnum()]
+            if words and _NAME.search(self._text(words[0], words[-1])):
+                yield words[0], words[-1]
 
     def _mention(self, first: int, last: int, earliest: int, **values: Any) -> Mention:
         start, end = self._span(first, last)

@@ -52,7 +52,8 @@ def body_spans(flat: str, lines: list[Span]) -> list[tuple[int, int, Section]]:
     found = _headings(flat, lines)
     findings_start = _findings_start(found, len(flat))
     written = [line for line in lines if line[0] < line[1]]
-    spans, section = [], cast(Section, "findings")
+    spans: list[tuple[int, int, Section]] = []
+    section: Section = "findings"
     for (_, start, kind), (end, _, _) in pairwise([(0, 0, "opening"), *found, (len(flat), 0, "")]):
         if kind in _BODY:
             # An addendum may have its own findings and impression; at the top, the original report follows it.
@@ -74,7 +75,7 @@ def _headings(flat: str, lines: list[Span]) -> list[tuple[int, int, str]]:
         rest = first.end() if first else start
         later = _IN_LINE.finditer(flat, rest, end) if flat.find(":", rest, end) >= 0 else ()
         for match in filter(None, (first, *later)):
-            found.append((*match.span(), str(match.lastgroup).removeprefix("loud_")))
+            found.append((match.start(), match.end(), str(match.lastgroup).removeprefix("loud_")))
     return found
 
 

@@ -1,11 +1,11 @@
 """The analyser as a spaCy component: `spacy.blank("en").add_pipe("radobs")`."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
-from spacy.util import minibatch
 
 from nlp.analyzer import Analyzer
 
@@ -24,7 +24,8 @@ class Component:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 64) -> Iterator[Doc]:
-        for batch in minibatch(docs, batch_size):
+        waiting = iter(docs)
+        while batch := list(islice(waiting, batch_size)):
             for doc, analysis in zip(batch, self._analyzer.analyze([doc.text for doc in batch]), strict=True):
                 doc._.radobs = analysis
                 doc.spans[SPANS] = []

@@ -1,14 +1,21 @@
-"""Mechanical changes to labelled passages: joining, sides, numbers, case and line breaks."""
+"""Mechanical changes to labelled passages: joining, other names, sides, numbers, case and line breaks."""
 
 import random
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from nlp.training.markup import Mark, Passage, Span
 
 _OTHER_SIDE = {"left": "right", "right": "left", "rt": "lt", "lt": "rt"}
 _ONE_SIDED = re.compile(r"\b(?:[RL][UML]L|[RL]|[RL][UL]Q|heart|ventric\w+|atri\w+|cardiac|lingula\w*|middle lobe)\b")
+_SAYS_MORE = re.compile(
+    r"(?:ed|ic|al|ar|ent|ous|ive|dense|large|low|high)$|\d|left|right|\bbi|both|acute|chronic|old|heal|new|recur"
+    r"|resid|progress|increas|decreas|reduc|\bno|absen|lack|\bof\b",
+    re.I,
+)
+
+Kind = tuple[object, ...]
 
 
 def join(passages: Sequence[Passage], rng: random.Random) -> Passage:
@@ -27,6 +34,35 @@ def join(passages: Sequence[Passage], rng: random.Random) -> Passage:
         moved = _moved(passage, len(text).__add__)
         whole = Passage(text + passage.text, whole.mentions + moved.mentions, whole.cues + moved.cues)
     return whole
+
+
+def names_by_kind(passages: Iterable[Passage]) -> dict[Kind, list[str]]:
+    """The names of findings, grouped so that one can stand for another with no label changed."""
+    names: dict[Kind, set[str]] = {}
+    for passage in passages:
+        for mark in passage.mentions:
+            if _is_plain_name(passage, mark):
+                names.setdefault(_kind(mark), set()).add(passage.text[slice(*mark.span)].lower())
+    return {kind: sorted(each) for kind, each in names.items()}
+
+
+def renamed(passage: Passage, names: dict[Kind, list[str]], rng: random.Random) -> Passage:
+    """Change, side and certainty are then learnt from the sentence, and rare names are seen in many."""
+    for index in range(len(passage.mentions)):
+        mark = passage.mentions[index]
+        if rng.random() < 0.2 and _is_plain_name(passage, mark):
+            passage = _edited(passage, [(mark.span, rng.choice(names[_kind(mark)]))])
+    return passage
+
+
+def _kind(mark: Mark) -> Kind:
+    return tuple(mark.values[name] for name in ("organ", "significance", "injury", "pulmonary_nodular", "texture"))
+
+
+def _is_plain_name(passage: Passage, mark: Mark) -> bool:
+    start, end = mark.span
+    pointed_at = any(a < end and start < b for m in passage.mentions for a, b in m.links.values())
+    return not pointed_at and not _SAYS_MORE.search(passage.text[start:end])
 
 
 def vary(passage: Passage, rng: random.Random) -> Passage:
@@ -53,15 +89,14 @@ def _mirrored(passage: Passage) -> Passage:
 
 
 def _substitute(passage: Passage, pattern: str, new: Callable[[str], str]) -> Passage:
-    growth: list[tuple[int, int]] = []
+    return _edited(passage, [(match.span(), new(match[0])) for match in re.finditer(pattern, passage.text)])
 
-    def note(match: re.Match[str]) -> str:
-        words = new(match[0])
-        words = words.capitalize() if match[0][0].isupper() else words
-        growth.append((match.end(), len(words) - len(match[0])))
-        return words
 
-    text = re.sub(pattern, note, passage.text)
+def _edited(passage: Passage, edits: list[tuple[Span, str]]) -> Passage:
+    text = passage.text
+    for (start, end), words in reversed(edits):
+        text = text[:start] + (words.capitalize() if text[start].isupper() else words) + text[end:]
+    growth = [(end, len(words) - (end - start)) for (start, end), words in edits]
     return replace(_moved(passage, lambda offset: offset + sum(by for end, by in growth if end <= offset)), text=text)
 
 

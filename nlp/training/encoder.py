@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import torch
 from tokenizers import Tokenizer, pre_tokenizers
-from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, logging
 
 _COMMON = 8  # uses in the corpus that earn a word its own token
 
@@ -16,6 +16,7 @@ def load(name: str, layers: int | None, texts: Iterable[str]) -> tuple[PreTraine
     config = AutoConfig.from_pretrained(name)
     config.attention_probs_dropout_prob = 0.0  # costs a fifth of the time on a CPU
     config.num_hidden_layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]  # it would list every layer that is left out
     encoder = AutoModel.from_pretrained(name, config=config, attn_implementation="eager")
     tokenizer = Tokenizer.from_str(AutoTokenizer.from_pretrained(name).backend_tokenizer.to_str())
     tokenizer.no_padding()
@@ -26,7 +27,7 @@ def load(name: str, layers: int | None, texts: Iterable[str]) -> tuple[PreTraine
 
 
 def _with_domain_words(encoder: PreTrainedModel, tokenizer: Tokenizer, texts: Iterable[str]) -> Tokenizer:
-    """ "Atelectasis" as one token, not four: a quarter fewer tokens to read. They take the rows of other scripts."""
+    """A common word becomes one token in place of several, in a row that another script had."""
     spec = json.loads(tokenizer.to_str())
     vocabulary: dict[str, int] = spec["model"]["vocab"]
     spare = [token for token in vocabulary if re.fullmatch(r"\[unused\d+]|(##)?[\u0400-\u1fff\u2e80-\uffff]", token)]

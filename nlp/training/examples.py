@@ -44,8 +44,9 @@ class Batch:
 
 def augmented(files: Sequence[Sequence[Passage]], rng: random.Random) -> Iterator[Passage]:
     """Every passage once, varied, and mostly joined to others from its file."""
+    names = augment.names_by_kind(passage for passages in files for passage in passages)
     for passages in files:
-        pile = [augment.vary(passage, rng) for passage in rng.sample(passages, len(passages))]
+        pile = [augment.vary(augment.renamed(each, names, rng), rng) for each in rng.sample(passages, len(passages))]
         yield from (passage for passage in pile if len(passage.text) >= _WHOLE_REPORT)
         pile = [passage for passage in pile if len(passage.text) < _WHOLE_REPORT]
         while pile:

@@ -1,8 +1,10 @@
 """Write a trained network as an int8 ONNX model."""
 
+import logging
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -33,8 +35,7 @@ class _Samples(CalibrationDataReader):  # type: ignore[misc]
 def export(network: Network, tokenizer: Tokenizer, texts: Sequence[str], folder: Path) -> None:
     """Ranges are fixed from `texts`. Found per batch, they would make a result depend on the reports around it."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the tracer's remarks on code inside transformers
+    with tempfile.TemporaryDirectory() as scratch, _quietly():
         full, small = Path(scratch, "full.onnx"), Path(scratch, "small.onnx")
         _trace(network, full)
         quantize_dynamic(full, small, op_types_to_quantize=["Gather"])
@@ -50,6 +51,17 @@ def export(network: Network, tokenizer: Tokenizer, texts: Sequence[str], folder:
             extra_options={"OpTypesToExcludeOutputQuantization": ["MatMul"], "DedicatedQDQPair": True},
         )
     tokenizer.save(str(folder / TOKENIZER), pretty=False)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The tracer and the quantiser give advice that is meant for a model's author."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _trace(network: Network, path: Path) -> None:

@@ -43,9 +43,9 @@ def fit(
     base, tokenizer = encoder.load(
         recipe.encoder, recipe.layers, (passage.text for passages in files for passage in passages)
     )
-    objective = Objective(Network(base, tokenizer), siamese=recipe.siamese).to(device)
+    objective = Objective(Network(base), siamese=recipe.siamese).to(device)
     optimizers = _optimizers(objective, recipe.learning_rate)
-    unknown = tokenizer.token_to_id("[UNK]") or tokenizer.token_to_id("<unk>")
+    unknown = tokenizer.token_to_id("[UNK]") or tokenizer.token_to_id("<unk>") or 0
     held_out = batches([e for passage in validation for e in examples(passage, tokenizer)], _BATCH_TOKENS, rng)
     for epoch in range(recipe.epochs):
         found = [e for passage in augmented(files, rng) for e in examples(passage, tokenizer)]

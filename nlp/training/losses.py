@@ -35,7 +35,8 @@ class Objective(nn.Module):
             self.alpha = 0.7 + 0.3 * share
 
     def parts(self, batch: Batch) -> dict[str, Tensor]:
-        hidden, scores, pointers = self.network.read(batch.ids, batch.mask)
+        hidden = self.network.encode(batch.ids, batch.mask)
+        scores, pointers = self.network.read(hidden, batch.mask)
         first, last, *targets = batch.mentions.T
         position = torch.arange(hidden.shape[1], device=hidden.device)
         inside = ((position >= first[:, None]) & (position <= last[:, None])) / (last - first + 1)[:, None]

@@ -67,3 +67,12 @@ def test_mirroring_swaps_the_side_with_the_word():
         ("left", "left"),
         ("right", "right"),
     }
+
+
+def test_renaming_keeps_the_labels_and_the_words_around():
+    passage = markup.parse("Left [effusion|pleura present sig left|size=9 mm] of 9 mm.")
+    others = [markup.parse(line) for line in ("[Empyema|pleura present sig]", "[Cyst|liver present sig]")]
+    names = augment.names_by_kind([passage, *others])
+    varied = [augment.renamed(passage, names, random.Random(seed)) for seed in range(60)]
+    assert {p.text for p in varied} == {"Left effusion of 9 mm.", "Left empyema of 9 mm."}
+    assert {words(p, p.mentions[0].links["size"]) for p in varied} == {"9 mm"}

@@ -1,0 +1,86 @@
+import json
+
+import pytest
+from sklearn.metrics import f1_score
+from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+from typer.testing import CliRunner
+
+from adapter.cli import app
+from nlp import training
+from nlp.analyzer import Analyzer
+from nlp.runtime import SHIPPED, TOKENIZER
+from nlp.training import markup, metrics
+
+
+def radobs(*words):
+    return CliRunner().invoke(app, [str(word) for word in words])
+
+
+@pytest.fixture
+def tiny_encoder(tmp_path):
+    """A Hugging Face folder with random weights, so that the test downloads nothing."""
+    tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(SHIPPED / TOKENIZER))
+    shape = {"hidden_size": 48, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 96}
+    for part in (tokenizer, BertModel(BertConfig(vocab_size=len(tokenizer), **shape))):
+        part.save_pretrained(tmp_path / "encoder")
+    return tmp_path / "encoder"
+
+
+def test_a_site_trains_its_own_model_and_it_learns(tmp_path, tiny_encoder):
+    site = tmp_path / "site.txt"
+    lines = (
+        f"{opening} [{name}|lung {flags}] on image {image}."
+        for opening, flags in (("No", "absent"), ("Left", "present sig left"), ("Right", "present sig right"))
+        for name in ("pneumonia", "edema", "scarring")
+        for image in range(60)
+    )
+    site.write_text("\n".join(lines))
+    options = ("--no-corpus", "--epochs", 25, "--learning-rate", 0.003, "--output", tmp_path / "model")
+    result = radobs("train", site, "--encoder", tiny_encoder, *options)
+    assert result.exit_code == 0, result.output
+    assert "Epoch 25, validation loss" in result.output
+    (analysis,) = Analyzer(tmp_path / "model").analyze(["No edema on image 3. Left pneumonia on image 7."])
+    assert [(m.text, m.certainty, m.side) for m in analysis.mentions] == [
+        ("edema", "absent", None),
+        ("pneumonia", "present", "left"),
+    ]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("[mass|lung]", "site.txt:1: no certainty"), ("Normal.", "too few")])
+def test_bad_training_text_stops_before_training(tmp_path, text, cause):
+    (tmp_path / "site.txt").write_text(text)
+    result = radobs("train", tmp_path / "site.txt", "--no-corpus", "--output", tmp_path / "model")
+    assert (result.exit_code, cause in result.output) == (2, True)
+    assert not (tmp_path / "model").exists()
+
+
+def test_the_shipped_model_beats_the_baselines_on_text_it_never_saw():
+    scores = json.loads(radobs("evaluate", "--format", "json").stdout)
+    assert scores["detection"]["radobs"]["classes"]["mention"]["f1"] > 0.9
+    for task in ("change", "significance", "nodule change"):
+        ours, rival = scores[task].values()
+        assert ours["weighted"]["f1"] > rival["weighted"]["f1"]
+
+
+def test_evaluate_reads_offsets_and_scores_only_what_is_labelled(tmp_path):
+    mentions = [{"start": 3, "end": 15, "certainty": "present"}]
+    (tmp_path / "set.jsonl").write_text(json.dumps({"text": "No pneumothorax.", "mentions": mentions}))
+    scores = json.loads(radobs("evaluate", tmp_path / "set.jsonl", "--format", "json").stdout)
+    assert scores.keys() == {"detection", "certainty"}
+    assert scores["certainty"]["radobs"]["confusion"]["present"] == {"absent": 1, "present": 0}
+    assert "labelled as" in radobs("evaluate", tmp_path / "set.jsonl").stdout
+
+
+def test_the_figures_agree_with_scikit_learn():
+    outcomes = [(i // 3, "abc"[i % 3], "abcd"[i * i % 7 % 4]) for i in range(90)]
+    _, wanted, given = zip(*outcomes, strict=True)
+    scores = metrics.score(outcomes)
+    for average in ("macro", "weighted"):
+        score = getattr(scores, average)
+        assert score.f1 == pytest.approx(f1_score(wanted, given, labels=list("abc"), average=average))
+        assert score.low < score.f1 < score.high
+
+
+def test_no_report_of_the_chart_set_is_in_the_corpus(request):
+    lines = (request.config.rootpath / "benchmarks/chart/reports.jsonl").read_bytes().splitlines()
+    assert {json.loads(line)["text"] for line in lines}.isdisjoint(p.text for p in markup.read(training.corpus()))
