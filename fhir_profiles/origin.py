@@ -30,12 +30,12 @@ class Origin(Struct, frozen=True, kw_only=True):
             for accession in self.accessions
         ]
 
+    def reports(self) -> list[Json]:
+        return [{"type": "DiagnosticReport", "identifier": self.report.element()}] if self.report else []
+
     def report_extension(self) -> list[Json]:
-        """R4 does not let `derivedFrom` point at a DiagnosticReport."""
-        if self.report is None:
-            return []
-        report = {"type": "DiagnosticReport", "identifier": self.report.element()}
-        return [{"url": urls.SUPPORTING_INFO, "valueReference": report}]
+        """For an Observation only. R4 does not let its `derivedFrom` point at a DiagnosticReport."""
+        return [{"url": urls.SUPPORTING_INFO, "valueReference": report} for report in self.reports()]
 
 
 def derived_id(*parts: str) -> str:
@@ -48,7 +48,6 @@ def document(text: str, origin: Origin) -> Json:
     return filled(
         resourceType="DocumentReference",
         id=origin.document_id,
-        extension=origin.report_extension(),
         identifier=own_identifier(origin.document_id),
         status="current",
         type=_REPORT,
@@ -56,7 +55,7 @@ def document(text: str, origin: Origin) -> Json:
         date=origin.issued,
         description="The text of a radiology report as radobs read it. This is not the signed report.",
         content=[{"attachment": attachment}],
-        context=origin.accessions and {"related": origin.orders()},
+        context=filled(related=[*origin.reports(), *origin.orders()]),
     )
 
 

@@ -12,7 +12,7 @@ Title: "Brain injury summary"
 Description: "What one head report says of each category of brain injury. One that it does not mention is left out."
 * obeys rad-6 and rad-7
 * insert ReadFromReport
-* code = $own#brain_injury_summary
+* code = $own#brain_injury_summary "Brain injury summary"
 * value[x] 0..0
 * component 1..*
 * component ^short = "One category: positive, possible or negative"

@@ -18,6 +18,7 @@ Context: Observation
 RuleSet: ReadFromReport
 * extension contains $supportingInfo named report 0..1 MS
 * extension[report] ^short = "The report that this was read from"
+* extension[report].value[x] only Reference(DiagnosticReport)
 * identifier 1..1 MS
 * identifier.system 1..1
 * identifier.system = "https://radobs.example/fhir/id"
@@ -45,11 +46,9 @@ RuleSet: ReadFromReport
 * component.value[x] 1..1
 
 RuleSet: OwnCoding(path, least, valueSet)
-* {path}.coding ^slicing.discriminator.type = #value
-* {path}.coding ^slicing.discriminator.path = "system"
+* {path}.coding ^slicing.discriminator.type = #pattern
+* {path}.coding ^slicing.discriminator.path = "$this"
 * {path}.coding ^slicing.rules = #open
 * {path}.coding contains radobs {least}..1 MS
-* {path}.coding[radobs].system 1..1
-* {path}.coding[radobs].system = $own
-* {path}.coding[radobs].code 1..1
-* {path}.coding[radobs].code from https://radobs.example/fhir/ValueSet/radobs-{valueSet} (required)
+* {path}.coding[radobs] ^patternCoding.system = $own
+* {path}.coding[radobs] from https://radobs.example/fhir/ValueSet/radobs-{valueSet} (required)

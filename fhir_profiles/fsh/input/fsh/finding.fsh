@@ -6,6 +6,7 @@ Description: "One finding of a radiology report. The code names the finding, and
 * obeys rad-1 and rad-2 and rad-3 and rad-4 and rad-5
 * insert ReadFromReport
 * extension contains Confidence named confidence 0..1 MS
+* extension[confidence].value[x] MS
 * code ^short = "The finding. One that is not in the vocabulary has only text"
 * code.text ^short = "Says 'possible', 'absent' or 'resolved' where that applies"
 * insert OwnCoding(code, 0, finding)
