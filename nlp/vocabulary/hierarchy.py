@@ -8,13 +8,14 @@ Line = tuple[str, ...]
 
 
 class Entry(Struct, frozen=True, kw_only=True):
-    """A concept is a kind of its `parent`; a site is a part of it. Only sites have the last two fields."""
+    """A concept is a kind of its `parent`; a site is a part of it. Only sites have a side."""
 
     key: str
     display: str
     parent: str = ""
     side: str = ""
     unsided: str = ""  # the same site with no side: upper_lobe for right_upper_lobe
+    organs: str = ""  # where alone a concept and its kinds can be, the usual organ first; empty is anywhere
 
 
 def lines(entries: Mapping[str, Entry]) -> dict[str, Line]:

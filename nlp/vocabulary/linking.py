@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from nlp.analysis import Mention
 from nlp.vocabulary.concepts import ConceptFinder
-from nlp.vocabulary.hierarchy import Entry, lines
-from nlp.vocabulary.sites import SiteFinder
+from nlp.vocabulary.hierarchy import Entry, Line, lines
+from nlp.vocabulary.sites import SiteFinder, is_extra_axial
 from nlp.vocabulary.spelling import words
 from nlp.vocabulary.terms import Term
 
@@ -40,7 +40,9 @@ class Vocabulary:
         self.concepts, self.sites = concepts, sites
         self.concept_terms, self.site_terms = _defined(concept_terms, concepts), _defined(site_terms, sites)
         self._concept_lines, self._site_lines = lines(concepts), lines(sites)
-        self._concept_finder = ConceptFinder(self.concept_terms, self._concept_lines)
+        anatomy = (word for term in self.site_terms for word in words(term.phrase))
+        self._concept_finder = ConceptFinder(self.concept_terms, self._concept_lines, anatomy)
+        self._organs = {key: _organs(line, concepts) for key, line in self._concept_lines.items()}
         self._site_finder = SiteFinder(self.site_terms, sites, self._site_lines)
         self._remembered = lru_cache(maxsize=CACHED)(self._link)
 
@@ -66,8 +68,17 @@ class Vocabulary:
         named, qualified, placed = _words(text), _words(phrase), _words(place)
         around = frozenset((*named, *qualified, *placed, f"injury:{injury}", f"words:{len(named)}"))
         concept, concept_terms = self._concept_finder.find(named, qualified, organ, around)
+        if concept and (organs := self._organs[concept]) and organ not in organs:
+            organ = organs[0]
         site, site_terms = self._site_finder.find(filter(None, (placed, qualified or named)), organ, side)
+        if site and organ == "brain" and is_extra_axial(self._concept_lines[concept] if concept else (), around):
+            site = self._site_finder.overlying(site)
         return Link(concept=concept, site=site, concept_terms=tuple(concept_terms), site_terms=tuple(site_terms))
+
+
+def _organs(line: Line, concepts: dict[str, Entry]) -> list[str]:
+    """Where a concept can be, whatever the model said: a pleural effusion is not in the lung."""
+    return next((concepts[key].organs.split() for key in line if concepts[key].organs), [])
 
 
 def _defined(terms: Iterable[Term], entries: dict[str, Entry]) -> list[Term]:

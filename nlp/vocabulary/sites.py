@@ -15,6 +15,29 @@ _DIRECTIONS = frozenset(words("anterior posterior superior inferior medial later
 _LISTING = frozenset({"and", "or", "fronto", "parieto", "temporo", "occipito", "mediastino"})
 _SIDES = frozenset({"left", "right"})
 
+# Findings and words that put a thing outside the brain, however a lobe is used to say where.
+_EXTRA_AXIAL = frozenset(
+    """extra_axial_collection subdural_hemorrhage epidural_hemorrhage subarachnoid_hemorrhage superficial_siderosis
+    meningioma arachnoid_cyst meningeal_enhancement leptomeningeal_metastasis meningitis pneumocephalus empyema
+    enlarged_csf_space""".split()  # noqa: SIM905
+)
+_OUTSIDE = frozenset(
+    words(
+        "extraaxial extracerebral pericerebral subdural epidural extradural subarachnoid dura dural meningeal "
+        "leptomeningeal pachymeningeal falx falcine"
+    )
+)
+_INSIDE = frozenset(words("intraaxial intraparenchymal parenchymal intracerebral subcortical"))
+_OVER = {
+    **{f"{lobe}_lobe": f"{lobe}_extra_axial_space" for lobe in ("frontal", "parietal", "temporal", "occipital")},
+    "cerebellum": "posterior_cranial_fossa",
+    "brain": "intracranial",
+}
+
+
+def is_extra_axial(concept: Line, around: frozenset[str]) -> bool:
+    return not (_EXTRA_AXIAL.isdisjoint(concept) and _OUTSIDE.isdisjoint(around)) and _INSIDE.isdisjoint(around)
+
 
 class SiteFinder:
     def __init__(self, terms: Sequence[Term], sites: Mapping[str, Entry], lines: Mapping[str, Line]) -> None:
@@ -37,6 +60,12 @@ class SiteFinder:
                 break
         own = self._own.get(organ)
         return (self._on_side(own.key, side), [own]) if own else (None, [])
+
+    def overlying(self, site: str) -> str:
+        """The space over a part of the brain. What is in a ventricle, or outside the brain already, stays there."""
+        line = self._lines[site]
+        over = (_OVER[key] for key in line if _OVER.get(key) in self._sites)
+        return site if "ventricular_system" in line else next(over, site)
 
     def _named(self, said: frozenset[str], organ: str) -> list[Term]:
         """A phrase within a longer one does not count: "renal pelvis" names no pelvis."""

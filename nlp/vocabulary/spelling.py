@@ -31,6 +31,18 @@ _IRREGULAR = dict(
 )
 
 
+# An adjective, a Latin plural or a diminutive, and the noun that it may be a form of.
+_FORMS = [
+    (re.compile(form), noun)
+    for form, _, noun in (
+        pair.rpartition(":")
+        for pair in """otic$:osis itic$:itis omatous$:oma omata$:oma omatos$:oma ctatic$:ctasis plastic$:plasia
+        (?<=troph)ic$:y (?<=path)ic$:y (?<=em)ic$:ia (?<=megal)ic$:y (?<=ectom)ized$:y (?<=l)i$:us (?<=l)a$:um
+        (?<=at)(?:ed|ing)$:ion (?<=[cs]t)ed$:ion ^m[ai]cro(?=.{4}):""".split()  # noqa: SIM905
+    )
+]
+
+
 def words(text: str) -> Words:
     """The stems of the text's words, in order."""
     text = text.lower()
@@ -48,6 +60,12 @@ def stem(word: str) -> str:
     if len(word) < 4:
         return word
     return word[:-3] + "y" if word.endswith("ies") else _ENDING.sub("", word)
+
+
+@lru_cache(maxsize=16384)
+def nouns(word: str) -> Words:
+    """What a stem may be a form of: "pyelonephritic" of pyelonephritis, "microcyst" of cyst. Most are no words."""
+    return tuple(stem(form.sub(noun, word)) for form, noun in _FORMS if form.search(word))
 
 
 def _unaccented(text: str) -> str:
