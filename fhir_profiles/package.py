@@ -63,10 +63,11 @@ def _depth(resource: Json) -> tuple[bool, bool, bool]:
 
 
 def _entry(resource: Json) -> Json:
-    """By URL, as an id such as `confidence` may be someone else's on that server."""
-    body = {name: value for name, value in resource.items() if name != "id"}
-    request = {"method": "PUT", "url": f"{resource['resourceType']}?url={resource['url']}"}
-    return {"fullUrl": f"urn:uuid:{derived_id(resource['url'])}", "resource": body, "request": request}
+    """With our name in the id, as one such as `confidence` may be someone else's on that server."""
+    name = resource["id"] if resource["id"].startswith("radobs") else f"radobs-{resource['id']}"
+    address = f"{resource['resourceType']}/{name}"
+    request = {"method": "PUT", "url": address}
+    return {"fullUrl": f"urn:uuid:{derived_id(address)}", "resource": resource | {"id": name}, "request": request}
 
 
 def _folder(path: str, resources: Sequence[Json]) -> dict[str, Json]:

@@ -24,7 +24,9 @@ def profiles(
         if suffix not in (".tgz", ".json"):
             raise SetupError(f"{path} must end in .tgz, for a FHIR package, or in .json, for a transaction Bundle")
         coder = load()
-        content = package.npm_package(RELEASE, coder) if suffix == ".tgz" else json.encode(package.loading_bundle(coder))
+        content = (
+            package.npm_package(RELEASE, coder) if suffix == ".tgz" else json.encode(package.loading_bundle(coder))
+        )
         try:
             path.write_bytes(content)
         except OSError as error:

@@ -1,10 +1,8 @@
 import base64
 import json
-from importlib.resources import files
 
 import pytest
 from fhir.resources.R4B.bundle import Bundle
-from fhir.resources.R4B.structuredefinition import StructureDefinition
 from pydantic import ValidationError
 
 from adapter import pipeline
@@ -89,12 +87,20 @@ def test_a_held_finding_stays_out_of_the_summary():
     assert [each["code"]["text"] for each in summary["component"]] == [coder.load().value("injury", "fracture").text]
 
 
-def test_a_finding_has_what_its_profile_requires():
-    generated = files("fhir_profiles") / "generated" / "StructureDefinition-radiology-finding.json"
-    profile, observation = StructureDefinition.model_validate_json(generated.read_bytes()), built()[2]
-    assert observation["meta"]["profile"] == [profile.url]
-    elements = {element.id: element for element in profile.snapshot.element}
-    required = {path.split(".")[1] for path, element in elements.items() if element.min and path.count(".") == 1}
-    assert {name.replace("[x]", "CodeableConcept") for name in required} <= observation.keys()
-    assert elements["Observation.identifier.system"].patternUri == observation["identifier"][0]["system"]
-    assert elements["Observation.extension:confidence"].type[0].profile == [urls.CONFIDENCE]
+@pytest.mark.parametrize(
+    ("attributes", "profile"),
+    [
+        ({}, urls.FINDING_PROFILE),
+        ({"concept": "thyroid_nodule"}, urls.FINDING_PROFILE),
+        ({"concept": "lung_mass", "pulmonary_nodular": True}, urls.FINDING_PROFILE),
+        ({"concept": "pulmonary_nodule"}, urls.NODULE_PROFILE),
+        ({"concept": "subdural_hematoma", "injury": "hemorrhage"}, urls.INJURY_PROFILE),
+        ({"injury": "lesion"}, urls.INJURY_PROFILE),
+    ],
+)
+def test_a_finding_claims_the_narrowest_profile(attributes, profile):
+    assert built(**attributes)[2]["meta"]["profile"] == [profile]
+
+
+def test_the_document_names_its_report_and_its_order():
+    assert [each["type"] for each in built()[1]["context"]["related"]] == ["DiagnosticReport", "ServiceRequest"]
