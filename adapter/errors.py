@@ -14,7 +14,11 @@ class UnreadableError(RadobsError):
 
 
 class DeliveryError(RadobsError):
-    """The report was not delivered."""
+    """A call to another system failed. `status` is HTTP's, if there was an answer."""
+
+    def __init__(self, reason: str, *, status: int | None = None) -> None:
+        super().__init__(reason)
+        self.status = status
 
 
 class RefusedError(DeliveryError):
@@ -28,6 +32,6 @@ class NotYetError(DeliveryError):
 class UnavailableError(NotYetError):
     """The destination takes nothing at present: leave it alone for a while."""
 
-    def __init__(self, reason: str, retry_after: float = 0) -> None:
-        super().__init__(reason)
+    def __init__(self, reason: str, retry_after: float = 0, *, status: int | None = None) -> None:
+        super().__init__(reason, status=status)
         self.retry_after = retry_after
