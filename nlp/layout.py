@@ -13,6 +13,7 @@ Span = tuple[int, int]
 
 LINE_END = "¶"  # stands for a line break that ends a statement without punctuation
 _BLANK = re.compile(rf"[^\S ]|{LINE_END}|[-=*~#]{{4,}}")  # ruled lines too
+_STRAY_TAG = re.compile(r"</?(?:(?P<breaks>br|p|div|li)|[biu]|em|strong) ?/?>", re.I)
 _WRAP_WIDTHS = range(40, 141)
 _LIST_ITEM = r"(?:[-–•*·>;]|\(?\d{1,2}[.)](?!\d)|\(?[a-h]\))"
 _STARTS_ITEM = re.compile(rf"\s*{_LIST_ITEM}")
@@ -43,6 +44,7 @@ class Layout:
 
 
 def read_layout(report: str) -> Layout:
+    report = _STRAY_TAG.sub(lambda tag: ("\n" if tag["breaks"] else "").ljust(len(tag[0])), report)
     lines = _logical_lines(report)
     flat = _flatten(report, lines)
     body = headings.body_spans(flat, lines)

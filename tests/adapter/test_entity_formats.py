@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from adapter.cli import app
 
-HEAD = "Stable 8 mm left subdural hematoma <b>today</b>. No hydrocephalus."
+HEAD = "Stable 8 mm left subdural hematoma <today>. No hydrocephalus."
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_wide_has_a_row_for_each_head_report_and_no_formula(analyze):
 
 def test_html_marks_mentions_and_keeps_text_as_text(analyze):
     page = analyze("html")
-    assert "&lt;b&gt;today" in page
-    assert "<b>" not in page
+    assert "&lt;today&gt;" in page
+    assert "<today>" not in page
     assert 'data-label="absent" title="hydrocephalus">hydrocephalus</mark>' in page
     assert ">pneumothorax</mark>" in page

@@ -62,6 +62,7 @@ def test_an_impression_may_come_first():
         ("NO EFFUSION OR\nPNEUMOTHORAX.", ["NO EFFUSION OR PNEUMOTHORAX."]),
         ("Pneumothorax: No\nEffusion: Small", ["Pneumothorax: No", "Effusion: Small"]),
         ("1.No pneumonia\n2.Rib fracture", ["1.No pneumonia", "2.Rib fracture"]),
+        ("<b>No</b> edema<BR>Rib fracture <5 mm", ["No edema", "Rib fracture <5 mm"]),
         ("No edema\nRib fracture", ["No edema", "Rib fracture"]),
         ("Atelectasis vs. pneumonia of 1.5 cm. Edema.", ["Atelectasis vs. pneumonia of 1.5 cm.", "Edema."]),
     ],

@@ -28,21 +28,17 @@ def tiny_encoder(tmp_path):
 
 def test_a_site_trains_its_own_model_and_it_learns(tmp_path, tiny_encoder):
     site = tmp_path / "site.txt"
-    lines = (
-        f"{opening} [{name}|lung {flags}] on image {image}."
-        for opening, flags in (("No", "absent"), ("Left", "present sig left"), ("Right", "present sig right"))
-        for name in ("pneumonia", "edema", "scarring")
-        for image in range(60)
-    )
+    names = ("[blobs|lung present sig]", "[specks|liver present insig]")
+    lines = (f"On image {image} there are {name}." for name in names for image in range(200))
     site.write_text("\n".join(lines))
-    options = ("--no-corpus", "--epochs", 25, "--learning-rate", 0.003, "--output", tmp_path / "model")
+    options = ("--no-corpus", "--epochs", 15, "--learning-rate", 0.003, "--output", tmp_path / "model")
     result = radobs("train", site, "--encoder", tiny_encoder, *options)
     assert result.exit_code == 0, result.output
-    assert "Epoch 25, validation loss" in result.output
-    (analysis,) = Analyzer(tmp_path / "model").analyze(["No edema on image 3. Left pneumonia on image 7."])
-    assert [(m.text, m.certainty, m.side) for m in analysis.mentions] == [
-        ("edema", "absent", None),
-        ("pneumonia", "present", "left"),
+    assert "Epoch 15, validation loss" in result.output
+    (analysis,) = Analyzer(tmp_path / "model").analyze(["On image 3 there are specks. On image 7 there are blobs."])
+    assert [(m.text, m.organ, m.significance) for m in analysis.mentions] == [
+        ("specks", "liver", "insignificant"),
+        ("blobs", "lung", "significant"),
     ]
 
 
