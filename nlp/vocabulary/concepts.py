@@ -13,18 +13,24 @@ _LIGHT = frozenset(
         "change area focus zone region pattern formation process appearance image component sign disease finding "
         "type material product burden configuration morphology degree amount evidence status involvement sequela "
         "phenomenon phenomena alteration abnormality structure element feature state origin etiology nature grade "
-        "aspect portion residue tissue xxxx"
+        "aspect portion residue tissue xxxx the and"
     )
 )
 # Parts that any organ has. Like the words of sites, they can follow what is said of them: "thickened folds".
 _PARTS = frozenset(
     words(
         "wall lumen loop fold mucosa cortex parenchyma calyx vessel vasculature tendon ligament muscle disc endplate "
-        "facet foramen sac bursa capsule marrow meniscus cartilage leaflet sulcus contour margin silhouette"
+        "facet foramen sac bursa capsule marrow meniscus cartilage leaflet sulcus contour margin silhouette skin"
     )
 )
 # Before a part, these only say which one: "blood vessel", "fluid space", "collateral ligament".
 _CONTENTS = frozenset(words("blood fluid air gas fat collateral pleural pericardial subdural epidural subarachnoid"))
+_ADVERBS = ("ally", "orly", "arly", "ely", "tly", "dly")
+_NORMALLY = frozenset(words("normally adequately regularly physiologically"))  # "normally distended" is no dilatation
+# Normal anatomy, artefacts and measurements that end in the name of a finding.
+_LOOKALIKES = frozenset(
+    map(words, ("lateral mass", "lv mass", "lvd mass", "amniotic fluid", "acoustic shadow", "gas shadow"))
+)
 
 Found = tuple[str | None, list[Term]]
 
@@ -39,6 +45,8 @@ class ConceptFinder:
 
     def find(self, text: Words, phrase: Words, organ: str, around: frozenset[str]) -> Found:
         """The concept and the terms that decided it. Terms that tie give the concept that covers them all."""
+        if not _NORMALLY.isdisjoint(phrase[-2:]) or (phrase[-2:] in _LOOKALIKES and len(text) < 3):
+            return None, []
         heads = _heads(text)
         found = self._headed(heads, text, phrase, organ, around)
         if not (found[1] or heads) and text and (heads := _heads(phrase)):
@@ -71,15 +79,13 @@ class ConceptFinder:
         return self._agreed({term.key for term in terms}), sorted(set(terms), key=lambda term: term.phrase)
 
     def _by_form(self, head: str, named: frozenset[str], phrase: Words, organ: str, around: frozenset[str]) -> Found:
-        forms = nouns(head)
-        for noun in forms:
+        for noun in nouns(head):
             if (found := self._by_phrase(noun, named | {noun}, phrase, organ, around))[1]:
                 return found
-        for word in (head, *forms):
-            if word.endswith(self._any_ending) and not word.startswith(("non", "pseudo")):
-                for ending, term in self._endings:
-                    if word.endswith(ending) and applies(term, organ, around):
-                        return term.key, [term]
+        if head.endswith(self._any_ending) and not head.startswith(("non", "pseudo")):
+            for ending, term in self._endings:
+                if head.endswith(ending) and applies(term, organ, around):
+                    return term.key, [term]
         return None, []
 
     def _agreed(self, keys: set[str]) -> str | None:
@@ -95,7 +101,7 @@ def _heads(text: Words) -> Words:
         if word in _PREPOSITIONS:
             if heads:
                 break
-        elif word not in _LIGHT and not word.isdigit():
+        elif word not in _LIGHT and not word.isdigit() and not word.endswith(_ADVERBS):
             heads.append(word)
     return tuple(reversed(heads))
 

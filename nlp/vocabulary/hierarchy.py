@@ -15,7 +15,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     parent: str = ""
     side: str = ""
     unsided: str = ""  # the same site with no side: upper_lobe for right_upper_lobe
-    organs: str = ""  # where alone a concept and its kinds can be, the usual organ first; empty is anywhere
+    organs: str = ""  # the only organs that fit it, the usual one first; empty is any
 
 
 def lines(entries: Mapping[str, Entry]) -> dict[str, Line]:

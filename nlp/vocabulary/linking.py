@@ -67,6 +67,7 @@ class Vocabulary:
     def _link(self, text: str, phrase: str, place: str, organ: str, side: str | None, injury: str | None) -> Link:
         named, qualified, placed = _words(text), _words(phrase), _words(place)
         around = frozenset((*named, *qualified, *placed, f"injury:{injury}", f"words:{len(named)}"))
+        organ = self._site_finder.organ(placed, organ)
         concept, concept_terms = self._concept_finder.find(named, qualified, organ, around)
         if concept and (organs := self._organs[concept]) and organ not in organs:
             organ = organs[0]

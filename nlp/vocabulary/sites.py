@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from nlp.vocabulary.hierarchy import Entry, Line, covering
 from nlp.vocabulary.spelling import Words, words
 from nlp.vocabulary.terms import ANY, Term, TermIndex
@@ -13,6 +15,8 @@ _BESIDE = frozenset(
 )
 _DIRECTIONS = frozenset(words("anterior posterior superior inferior medial lateral proximal distal deep next close"))
 _LISTING = frozenset({"and", "or", "fronto", "parieto", "temporo", "occipito", "mediastino"})
+_ANYWHERE = ("device", "node")
+_SUPPLIED = frozenset(words("territory distribution"))
 _SIDES = frozenset({"left", "right"})
 
 # Findings and words that put a thing outside the brain, however a lobe is used to say where.
@@ -20,6 +24,10 @@ _EXTRA_AXIAL = frozenset(
     """extra_axial_collection subdural_hemorrhage epidural_hemorrhage subarachnoid_hemorrhage superficial_siderosis
     meningioma arachnoid_cyst meningeal_enhancement leptomeningeal_metastasis meningitis pneumocephalus empyema
     enlarged_csf_space""".split()  # noqa: SIM905
+)
+_INTRA_AXIAL = frozenset(
+    """stroke ischemia cerebral_edema cerebral_contusion intraparenchymal_hemorrhage encephalomalacia gliosis glioma
+    atrophy brain_compression""".split()  # noqa: SIM905
 )
 _OUTSIDE = frozenset(
     words(
@@ -36,7 +44,8 @@ _OVER = {
 
 
 def is_extra_axial(concept: Line, around: frozenset[str]) -> bool:
-    return not (_EXTRA_AXIAL.isdisjoint(concept) and _OUTSIDE.isdisjoint(around)) and _INSIDE.isdisjoint(around)
+    outside = not (_EXTRA_AXIAL.isdisjoint(concept) and _OUTSIDE.isdisjoint(around))
+    return outside and _INTRA_AXIAL.isdisjoint(concept) and _INSIDE.isdisjoint(around)
 
 
 class SiteFinder:
@@ -44,6 +53,19 @@ class SiteFinder:
         self._index, self._sites, self._lines = TermIndex(terms), sites, lines
         self._own = {organ: term for term in terms if term.phrase == ANY for organ in term.organs}
         self._sided = {(site.unsided, site.side): key for key, site in sites.items() if site.unsided}
+        telling = (replace(term, organs=frozenset()) for term in terms if sites[term.key].organs)
+        self._telling = TermIndex(telling)
+
+    def organ(self, place: Words, organ: str) -> str:
+        """The model's organ, unless the place rules it out: a stenosis of the LAD is not in the spine."""
+        if not place or organ in _ANYWHERE:
+            return organ
+        said = frozenset(_before_landmark(place))
+        lines = [self._lines[match.term.key] for match in self._telling.matches(said, said, organ, said)]
+        if not lines or not said.isdisjoint(_SUPPLIED):
+            return organ
+        fitting = self._sites[max(lines, key=lambda line: (len(line), line))[0]].organs.split()
+        return organ if organ in fitting else fitting[0]
 
     def find(self, sources: Iterable[Words], organ: str, side: str | None) -> tuple[str | None, list[Term]]:
         """The site that the first telling source names, or else the organ's own, and the terms that decided it."""

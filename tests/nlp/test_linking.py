@@ -83,6 +83,57 @@ def test_words_around_the_mention_qualify_it() -> None:
     assert concept("subdural", "brain", injury="hemorrhage") == "subdural_hemorrhage"
 
 
+@pytest.mark.parametrize(
+    ("text", "organ", "key"),
+    [
+        ("pyelonephritic changes", "kidney", "pyelonephritis"),
+        ("cardiomyopathic", "heart", "cardiomyopathy"),
+        ("microinfarcts", "brain", "brain_infarct"),
+        ("noduli", "lung", "pulmonary_nodule"),
+        ("rhinolith", "sinus", "calculus"),
+        ("enlarged spleen", "spleen", "splenomegaly"),
+        ("thickened pleura", "pleura", "pleural_thickening"),
+        ("fractured posteriorly", "rib", "rib_fracture"),
+        ("blood vessel", "artery", None),
+        ("fluid spaces", "brain", None),
+        ("mitral valve", "heart", None),
+        ("lateral masses", "spine", None),
+        ("normally distended", "gallbladder", None),
+    ],
+)
+def test_word_forms_and_trailing_anatomy(text: str, organ: str, key: str | None) -> None:
+    assert concept(text, organ) == key
+
+
+def test_a_vague_word_is_named_by_its_modifier_or_not_at_all() -> None:
+    assert concept("changes", "lung", phrase="mild emphysematous changes") == "pulmonary_emphysema"
+    assert concept("involvement", "liver", phrase="metastatic liver involvement") == "liver_metastasis"
+    assert concept("area", "brain", phrase="small hypodense area") == "hypodensity"
+    assert concept("changes", "lung", phrase="similar changes") is None
+    assert concept("area", "pleura", phrase="pleural area") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "organ", "place", "site"),
+    [
+        ("subdural hematoma", "brain", "left frontal", "frontal_extra_axial_space"),
+        ("meningioma", "brain", "frontoparietal", "intracranial"),
+        ("extra-axial mass", "brain", "cerebellar hemisphere", "posterior_cranial_fossa"),
+        ("meningioma", "brain", "third ventricle", "third_ventricle"),
+        ("intraparenchymal hematoma", "brain", "left frontal", "left_frontal_lobe"),
+        ("contusion", "brain", "frontal lobe, beside the falx", "left_frontal_lobe"),
+        ("scalp hematoma", "brain", "left parietal", "scalp"),
+        ("craniotomy", "brain", "left parietal", "parietal_bone"),
+        ("effusion", "lung", "left base", "left_pleura"),
+        ("cyst", "spine", "tibial spine", "left_tibia"),
+        ("stenosis", "neck", "proximal LAD", "left_anterior_descending_artery"),
+        ("defect", "heart", "LAD territory", "heart"),
+    ],
+)
+def test_a_finding_is_not_put_where_it_cannot_be(text: str, organ: str, place: str, site: str) -> None:
+    assert WORDS.link(mention(text, organ, place=place, side="left"))[1] == site
+
+
 def test_terms_that_tie_give_the_concept_above_them() -> None:
     assert concept("hemorrhage", "brain", place="subdural and subarachnoid") == "intracranial_hemorrhage"
 
@@ -152,6 +203,7 @@ def test_the_tables_are_consistent() -> None:
         assert all(key.isidentifier() and key.islower() for key in entries)
         assert len({entry.display for entry in entries.values()}) == len(entries)
         assert {organ for term in terms for organ in term.organs} <= set(get_args(Organ))
+        assert {organ for entry in entries.values() for organ in entry.organs.split()} <= set(get_args(Organ))
         assert {near for term in terms for near in term.near.split("|") if ":" in near} <= conditions
         assert all(term.phrase == ANY or words(term.phrase) for term in terms)
     assert {term.key for term in WORDS.concept_terms} == set(WORDS.concepts)
