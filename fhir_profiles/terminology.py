@@ -48,5 +48,5 @@ def _heading(kind: str, name: str, title: str, coder: Coder) -> Json:
         "title": title,
         "status": "draft",
         "experimental": False,
-        "description": f"{title}, in radobs's own codes. The version is the hash of the mappings.",
+        "description": f"{title}, in radobs's own codes. The version is the hash of the shipped mappings.",
     }

@@ -23,7 +23,7 @@ def profiles(
         suffix = path.suffix.lower()
         if suffix not in (".tgz", ".json"):
             raise SetupError(f"{path} must end in .tgz, for a FHIR package, or in .json, for a transaction Bundle")
-        coder = load()
+        coder = load()  # a site's rules add no code of radobs's own, so they do not change the package
         content = (
             package.npm_package(RELEASE, coder) if suffix == ".tgz" else json.encode(package.loading_bundle(coder))
         )
