@@ -125,7 +125,7 @@ def test_a_vague_word_is_named_by_its_modifier_or_not_at_all() -> None:
         ("scalp hematoma", "brain", "left parietal", "scalp"),
         ("craniotomy", "brain", "left parietal", "parietal_bone"),
         ("effusion", "lung", "left base", "left_pleura"),
-        ("cyst", "spine", "tibial spine", "left_tibia"),
+        ("cyst", "spine", "tibial spine", "tibia"),
         ("stenosis", "neck", "proximal LAD", "left_anterior_descending_artery"),
         ("defect", "heart", "LAD territory", "heart"),
     ],
