@@ -16,8 +16,7 @@ from adapter.errors import SetupError
 from adapter.inbound.mllp import Listener
 from adapter.intake import Intake
 from adapter.logs import log, log_failure
-from adapter.outbound.courier import Courier
-from adapter.outbound.fhir_server import FhirServer
+from adapter.outbound.courier import Courier, peer_of
 from adapter.pipeline import load_analyzer
 from adapter.planner import Planner
 from adapter.settings import Settings
@@ -45,8 +44,8 @@ def running(settings: Settings) -> Iterator[Service]:
         stack.enter_context(_repeating("intake", intake.step))
         stack.enter_context(_repeating("planner", Planner(database, settings, analyzer).step))
         for name, destination in settings.destinations.items():
-            server = stack.enter_context(closing(FhirServer(destination)))
-            stack.enter_context(_repeating(f"courier {name}", Courier(database, name, server).step))
+            peer = stack.enter_context(closing(peer_of(destination)))
+            stack.enter_context(_repeating(f"courier {name}", Courier(database, name, peer).step))
         ports = {name: stack.enter_context(_listening(name, settings, intake)) for name in settings.feeds}
         given = settings.api_token
         token = given.get_secret_value() if given else credential.stored_token(settings.data_dir)

@@ -2,35 +2,44 @@
 
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
-from msgspec.structs import replace
-
-from adapter import reconcile
 from adapter.errors import DeliveryError, NotYetError, RefusedError, UnavailableError
 from adapter.logs import log, log_failure
-from adapter.outbound import patients
 from adapter.outbound.fhir_server import FhirServer
+from adapter.outbound.fhir_writer import FhirWriter
+from adapter.outbound.oru_receiver import OruReceiver
+from adapter.outbound.oru_writer import OruWriter
 from adapter.reconcile import Stored
-from adapter.store import outbox, reports, resources
+from adapter.settings.destination import Destination, OruDestination
+from adapter.store import outbox, resources, shadows
 from adapter.store.database import Database
 from adapter.store.outbox import Delivery
-from fhir_profiles.transaction import addressed_to, transaction
 
-LONGEST_PAUSE = 30  # seconds between tries of a server that is down
-LONGEST_WAIT = 900  # seconds between tries of one report, and the most that Retry-After is honoured for
+LONGEST_PAUSE = 30  # seconds between tries of a destination that is down
+LONGEST_WAIT = 900  # seconds between tries of one report
+LONGEST_RETRY_AFTER = 6 * 3600
+
+
+def peer_of(destination: Destination | OruDestination) -> FhirServer | OruReceiver:
+    """Nothing connects until it is used."""
+    return FhirServer(destination) if isinstance(destination, Destination) else OruReceiver(destination)
 
 
 class Courier:
-    def __init__(self, database: Database, destination: str, server: FhirServer) -> None:
-        self._database, self._destination, self._server = database, destination, server
+    """There is one for each destination, so no two writes of a report can race."""
+
+    def __init__(self, database: Database, destination: str, peer: FhirServer | OruReceiver) -> None:
+        self._database, self._destination, self._settings = database, destination, peer.settings
+        self._writer = FhirWriter(database, peer) if isinstance(peer, FhirServer) else OruWriter(database, peer)
         self._outages = 0
-        self._paused_until = 0.0
+        self._successes = 0
+        self._suspects: dict[str, int] = {}  # reports that met an outage, and the successes until then
+        if not self._settings.shadow:
+            with database.write() as tx:
+                shadows.release(tx, destination, time.time(), owed_only=True)
 
     def step(self) -> bool:
         """Attempts one report. False if there was nothing to do."""
-        if time.time() < self._paused_until:
-            return False
         with self._database.read() as tx:
             delivery = outbox.next_due(tx, self._destination, time.time())
             if delivery is None:
@@ -38,7 +47,6 @@ class Courier:
             stored = resources.of_report(tx, delivery.report_id, self._destination)
         try:
             self._deliver(delivery, stored)
-            self._outages = 0
         except DeliveryError as error:
             self._postpone(delivery, error)
         except Exception as error:  # a fault that one report provokes must not hold up the others
@@ -47,38 +55,37 @@ class Courier:
         return True
 
     def _deliver(self, delivery: Delivery, stored: Sequence[Stored]) -> None:
-        """Withdrawals go first and alone: they must not wait for the new patient to be found."""
-        if withdrawals := reconcile.withdrawals_due(stored):
-            self._send(delivery, withdrawals, stored)
-        if writes := reconcile.writes_due(stored):
-            subject = patients.resolve(delivery.patient, self._server)
-            if reconcile.has_moved(stored, subject):
-                with self._database.write() as tx:
-                    reports.reissue(tx, delivery.report_id, time.time())
-                return
-            self._send(delivery, [replace(each, subject=subject) for each in writes], stored)
+        unsent = []
+        if self._settings.shadow:
+            unsent = self._writer.rehearse(delivery, stored)
+        else:
+            self._writer.deliver(delivery, stored)
         with self._database.write() as tx:
+            shadows.record(tx, delivery, unsent, time.time(), owed=any(each.subject for each in stored))
             outbox.finish(tx, delivery)
-
-    def _send(self, delivery: Delivery, sending: Sequence[Stored], stored: Sequence[Stored]) -> None:
-        with self._database.write() as tx:
-            resources.attempting(tx, sending)
-        changed, known = ([addressed_to(each.body, each.subject) for each in group] for group in (sending, stored))
-        self._server.transact(transaction(changed, known, datetime.fromtimestamp(delivery.queued, UTC).isoformat()))
-        with self._database.write() as tx:
-            resources.confirmed(tx, sending)
+        self._outages, self._successes = 0, self._successes + 1
+        self._suspects.pop(delivery.report_id, None)
 
     def _postpone(self, delivery: Delivery, error: DeliveryError) -> None:
-        due: float | None = time.time() + _backoff(delivery.attempts, LONGEST_WAIT)
-        if isinstance(error, RefusedError):
-            due = None
-        elif isinstance(error, UnavailableError):
-            pause = max(_backoff(self._outages, LONGEST_PAUSE), min(error.retry_after, LONGEST_WAIT))
+        reason, due, pausing = str(error), None, False
+        if isinstance(error, UnavailableError) and not self._is_the_cause(delivery, error):
+            pause = max(_backoff(self._outages, LONGEST_PAUSE), min(error.retry_after, LONGEST_RETRY_AFTER))
+            due, pausing = time.time() + pause, True  # behind the others, in case this report is the cause
             self._outages += 1
-            due = self._paused_until = time.time() + pause  # behind the others, in case this report is the cause
+            self._suspects[delivery.report_id] = self._successes
+        elif not isinstance(error, RefusedError):
+            if delivery.attempts + 1 < self._settings.max_attempts:
+                due = time.time() + _backoff(delivery.attempts, LONGEST_WAIT)
+            else:
+                reason = f"given up after {delivery.attempts + 1} attempts: {error}"
         with self._database.write() as tx:
-            outbox.postpone(tx, delivery, str(error), due)
+            outbox.postpone(tx, delivery, reason, due, pausing=pausing)
         log.warning("not delivered", report=delivery.report_id, to=self._destination, error=type(error).__name__)
+
+    def _is_the_cause(self, delivery: Delivery, error: UnavailableError) -> bool:
+        """A gateway's error that comes again for one report, when others have gone through, is no outage."""
+        others_passed = self._suspects.get(delivery.report_id, self._successes) < self._successes
+        return others_passed and (error.status or 0) >= 500 and not error.retry_after
 
 
 def _backoff(failures: int, longest: float) -> float:

@@ -1,90 +1,95 @@
-"""A FHIR server as a destination. Every failure is sorted by what the courier can do about it."""
+"""A FHIR server as a destination."""
 
-import ssl
-from collections.abc import Iterator
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+import re
+import uuid
+from collections.abc import Mapping
 from typing import Any
 
-import httpx
-import msgspec
-
-from adapter.errors import DeliveryError, NotYetError, RefusedError, UnavailableError
-from adapter.settings import Destination
+from adapter.errors import NotYetError, RefusedError, UnavailableError
+from adapter.fhir_client import FhirClient
+from adapter.fhir_client.answers import failure
+from adapter.settings.destination import WRITTEN, Destination
+from fhir_profiles import urls
 from fhir_profiles.elements import Json
 
-FHIR_JSON = "application/fhir+json"
+_ECHO = {"Prefer": "return=representation"}
+_LOCATION = re.compile(r"(?:^|/)([A-Z][A-Za-z]+/[A-Za-z0-9.-]+)(?:/_history/.*)?$")
+_SMALLER = 'if the server limits or refuses transactions, set `max_entries`, or `writes = "single"`'
 
-_UNAVAILABLE = (401, 429, 502, 503, 504)
-_PASSING = (403, 404, 408, 409, 410, 423)
 
-
-class FhirServer:
+class FhirServer(FhirClient):
     def __init__(self, destination: Destination) -> None:
-        self.url = destination.url
-        headers = {"Accept": FHIR_JSON, "Content-Type": FHIR_JSON, "Cache-Control": "no-cache"}
-        if destination.token:
-            headers["Authorization"] = f"Bearer {destination.token.get_secret_value()}"
-        # A proxy named in the environment is not a configured system.
-        self._client = httpx.Client(
-            headers=headers, timeout=destination.timeout_seconds, trust_env=False, verify=ssl.create_default_context()
-        )
+        super().__init__(destination)
+        self.settings = destination
+        self._conditions_work = destination.ids == "own"
 
-    def get(self, path: str, **parameters: str) -> Json:
-        return self._request("GET", f"{self.url}/{path}", params=parameters)
+    def check_conditions(self) -> None:
+        """A server that ignores `identifier` would apply a conditional write to someone else's resource."""
+        for kind in () if self._conditions_work else WRITTEN[:-1]:
+            found = self.get(kind, identifier=f"{urls.RESOURCE_IDS}|{uuid.uuid4()}", _count="1").get("entry", ())
+            if any(entry.get("resource", {}).get("resourceType") == kind for entry in found):
+                raise UnavailableError(f'the server ignores `identifier` in a search of {kind}: set `ids = "own"`')
+        self._conditions_work = True
 
     def transact(self, bundle: Json) -> None:
         """A server that treats a transaction as a batch answers 200 even when entries fail."""
-        entries = self._request("POST", self.url, content=msgspec.json.encode(bundle)).get("entry", [])
+        try:
+            entries = self.resource("POST", "", bundle, _ECHO).get("entry", [])
+        except RefusedError as error:
+            raise RefusedError(f"{error} ({_SMALLER})", status=error.status) from error
         if len(entries) != len(bundle["entry"]):
             raise NotYetError(f"the server answered {len(entries)} of the {len(bundle['entry'])} entries")
-        for response in (entry.get("response", {}) for entry in entries):
+        for sent, entry in zip(bundle["entry"], entries, strict=True):
+            response = entry.get("response", {})
             code = str(response.get("status"))[:3]
             if not code.startswith("2"):
-                raise _failure(int(code) if code.isdigit() else 500, response.get("outcome", {}))
+                raise failure(int(code) if code.isdigit() else 500, response.get("outcome", {}))
+            _check_identity(sent, entry.get("resource", {}))
 
-    def close(self) -> None:
-        self._client.close()
+    def write_singly(self, bundle: Json, addresses: dict[str, str]) -> None:
+        """Each entry as a request. `addresses` gains where the server keeps each, and spares writing one twice."""
+        for entry in bundle["entry"]:
+            if entry["fullUrl"] not in addresses:
+                addresses[entry["fullUrl"]] = self._write(entry, linked(entry["resource"], addresses))
 
-    def _request(self, method: str, url: str, **options: Any) -> Json:
-        try:
-            response = self._client.request(method, url, **options)
-        except httpx.ReadTimeout as error:
-            raise NotYetError("the server did not answer in time") from error
-        except httpx.RequestError as error:
-            raise UnavailableError(f"the server cannot be reached: {error or type(error).__name__}") from error
-        body = _json(response.content)
-        if not response.is_success:
-            raise _failure(response.status_code, body, _seconds(response.headers.get("Retry-After", "0")))
-        if "resourceType" not in body:
-            raise UnavailableError("the server's answer is not FHIR JSON: check the destination's URL")
-        return body
+    def _write(self, entry: Json, resource: Json) -> str:
+        request, kind = entry["request"], resource["resourceType"]
+        condition = {"If-None-Exist": request["ifNoneExist"]} if "ifNoneExist" in request else {}
+        answer = self.request(request["method"], request["url"], resource, _ECHO | condition)
+        written = answer.body
+        _check_identity(entry, written)
+        if "id" in resource or (written.get("resourceType") == kind and "id" in written):
+            return f"{kind}/{resource.get('id') or written['id']}"
+        location = _LOCATION.search(answer.headers.get("location") or answer.headers.get("content-location", ""))
+        return location[1] if location else self._find(resource)
 
-
-def _json(content: bytes) -> Json:
-    try:
-        return msgspec.json.decode(content, type=Json)
-    except (ValueError, msgspec.DecodeError):
-        return {}
-
-
-def _failure(status: int, outcome: Json, retry_after: float = 0) -> DeliveryError:
-    reason = ": ".join([f"the server answered {status}", *_diagnostics(outcome)])[:1000]
-    if status in _UNAVAILABLE or 300 <= status < 400:
-        return UnavailableError(reason, retry_after)
-    return NotYetError(reason) if status in _PASSING or status >= 500 else RefusedError(reason)
+    def _find(self, resource: Json) -> str:
+        kind, own = resource["resourceType"], resource["identifier"][0]
+        page = self.get(kind, identifier=f"{own['system']}|{own['value']}")
+        found = [each for entry in page.get("entry", ()) if _has(each := entry.get("resource", {}), own)]
+        if len(found) != 1:
+            raise NotYetError(f"the server did not say where it put a {kind}, and a search finds {len(found)}")
+        return f"{kind}/{found[0]['id']}"
 
 
-def _diagnostics(outcome: Json) -> Iterator[str]:
-    for issue in outcome.get("issue", ()):
-        if text := issue.get("diagnostics") or issue.get("details", {}).get("text"):
-            yield text
+def linked(element: Any, addresses: Mapping[str, str]) -> Any:
+    """With references to entries of a Bundle replaced by addresses."""
+    if isinstance(element, list):
+        return [linked(each, addresses) for each in element]
+    if isinstance(element, dict):
+        return {
+            name: addresses.get(each, each) if name == "reference" else linked(each, addresses)
+            for name, each in element.items()
+        }
+    return element
 
 
-def _seconds(retry_after: str) -> float:
-    if retry_after.isdecimal():
-        return float(retry_after)
-    try:
-        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
-    except (ValueError, TypeError):
-        return 0
+def _check_identity(entry: Json, returned: Json) -> None:
+    sent = entry.get("resource", {})
+    echoed = "identifier" in sent and returned.get("resourceType") == sent["resourceType"]
+    if echoed and not _has(returned, sent["identifier"][0]):
+        raise RefusedError(f"the server ignored the condition, and matched {sent['resourceType']}/{returned.get('id')}")
+
+
+def _has(resource: Json, own: Json) -> bool:
+    return any(own.items() <= each.items() for each in resource.get("identifier", ()))

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from adapter.errors import NotYetError
-from adapter.outbound.fhir_server import FhirServer
+from adapter.fhir_client import FhirClient
 from adapter.report import Patient
 from fhir_profiles.elements import Identifier, Json
 
 _MOST_MERGES = 10
 
 
-def resolve(patient: Patient, server: FhirServer) -> str:
+def resolve(patient: Patient, server: FhirClient) -> str:
     """A reference to the patient. Every name that the server knows must lead to the same one."""
     candidates = _search(patient.matchable, server) if patient.matchable else []
     if patient.resource_id and patient.server == server.url:
@@ -26,7 +26,7 @@ def resolve(patient: Patient, server: FhirServer) -> str:
     raise NotYetError(f"several patients match {names}: {', '.join(survivors)}")
 
 
-def _search(identifiers: Sequence[Identifier], server: FhirServer) -> list[Json]:
+def _search(identifiers: Sequence[Identifier], server: FhirClient) -> list[Json]:
     bundle = server.get("Patient", identifier=",".join(identifier.token for identifier in identifiers))
     if any(link.get("relation") == "next" for link in bundle.get("link", ())):
         raise NotYetError("the search for the patient's identifier returned more than a page of patients")
@@ -40,7 +40,7 @@ def _search(identifiers: Sequence[Identifier], server: FhirServer) -> list[Json]
     ]
 
 
-def _survivor(patient: Json, server: FhirServer) -> Json:
+def _survivor(patient: Json, server: FhirClient) -> Json:
     for _ in range(_MOST_MERGES):
         links = [link["other"] for link in patient.get("link", ()) if link.get("type") == "replaced-by"]
         if not links:

@@ -8,11 +8,11 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from adapter.errors import SetupError
-from adapter.settings.destination import Destination
+from adapter.settings.destination import AnyDestination, Destination, OruDestination
 from adapter.settings.feed import Feed
 from adapter.settings.fields import BaseUrl, Port
 
-__all__ = ["HOOK", "LOCAL", "MAIN", "Destination", "Feed", "Settings", "load"]
+__all__ = ["HOOK", "LOCAL", "MAIN", "Destination", "Feed", "OruDestination", "Settings", "load"]
 
 MAIN = "main"  # the name of the feed and of the destination that flags set up
 LOCAL = "local"  # the service's own store, as a destination
@@ -31,7 +31,7 @@ class Settings(BaseSettings):
     max_message_bytes: int = Field(default=50_000_000, gt=0)
     fhir_source: BaseUrl | None = None
     feeds: dict[str, Feed] = Field(default={MAIN: Feed()}, min_length=1)
-    destinations: dict[str, Destination] = {}
+    destinations: dict[str, AnyDestination] = {}
 
     @field_validator("feeds", "destinations")
     @classmethod
@@ -40,10 +40,18 @@ class Settings(BaseSettings):
             raise ValueError(f"the names {LOCAL!r} and {HOOK!r} are reserved")
         return sections
 
+    @field_validator("destinations")
+    @classmethod
+    def _one_writer(cls, sections: dict[str, AnyDestination]) -> dict[str, AnyDestination]:
+        urls = [each.url for each in sections.values() if isinstance(each, Destination) and not each.shadow]
+        if len(set(urls)) < len(urls):
+            raise ValueError("two have the same `url`, and their writes would race to make duplicates")
+        return sections
+
     @property
     def source_server(self) -> str | None:
         """The server whose resources the ids in an inbound DiagnosticReport mean."""
-        urls = [destination.url for destination in self.destinations.values()]
+        urls = [each.url for each in self.destinations.values() if isinstance(each, Destination)]
         return self.fhir_source or (urls[0] if len(urls) == 1 else None)
 
 

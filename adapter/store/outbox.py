@@ -26,6 +26,8 @@ def enqueue(tx: Transaction, destination: str, report_id: str, revision: int, no
 
 def next_due(tx: Transaction, destination: str, now: float) -> Delivery | None:
     """A report with a newer version in hand is passed over, so that superseded findings are not sent."""
+    if tx.scalar(select(outbox.c.due).where(outbox.c.due > now).filter_by(destination=destination, pausing=True)):
+        return None
     ready = and_(outbox.c.destination == destination, outbox.c.due <= now, reports.c.stale_since.is_(None))
     query = select(outbox, reports.c.patient).join(reports).where(ready).order_by(outbox.c.due).limit(1)
     row = tx.execute(query).first()
@@ -45,9 +47,11 @@ def finish(tx: Transaction, delivery: Delivery) -> None:
     tx.execute(delete(outbox).where(_still(delivery)))
 
 
-def postpone(tx: Transaction, delivery: Delivery, reason: str, due: float | None) -> None:
-    """With no `due` it is parked until someone retries it."""
-    tx.execute(update(outbox).where(_still(delivery)).values(reason=reason, due=due, attempts=outbox.c.attempts + 1))
+def postpone(tx: Transaction, delivery: Delivery, reason: str, due: float | None, *, pausing: bool = False) -> None:
+    """With no `due` it is parked until someone retries it. An outage pauses the destination, and is no attempt."""
+    attempts = outbox.c.attempts + int(not pausing)
+    values = {"reason": reason, "due": due, "attempts": attempts, "pausing": pausing}
+    tx.execute(update(outbox).where(_still(delivery)).values(values))
 
 
 def _still(delivery: Delivery) -> ColumnElement[bool]:

@@ -3,7 +3,7 @@
 import msgspec
 from fastapi import Response
 
-from adapter.outbound.fhir_server import FHIR_JSON
+from adapter.fhir_client import FHIR_JSON
 
 _ISSUE_CODES = {400: "invalid", 401: "login", 404: "not-found", 405: "not-supported", 413: "too-long"}
 
