@@ -2,7 +2,7 @@
 
 import typer
 
-from adapter.cli import analyze, demo, evaluate, profiles, retry, serve, status, train
+from adapter.cli import analyze, check, demo, destinations, evaluate, profiles, retry, serve, status, train
 
 app = typer.Typer(
     help="Turn radiology reports into coded FHIR Observations.",
@@ -14,6 +14,9 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(analyze.analyze)
 app.command()(serve.serve)
+app.command()(check.check)
+app.command()(destinations.shadow)
+app.command()(destinations.public_keys)
 app.command()(status.status)
 app.command()(retry.retry)
 app.command()(profiles.profiles)

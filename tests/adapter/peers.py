@@ -1,13 +1,18 @@
-"""Real processes on loopback: sekmet-fhir as the EHR, and `radobs serve`. The benchmarks use them too."""
+"""Real peers on loopback: sekmet-fhir and python-hl7 as the EHR, and `radobs serve`. The benchmarks use them too."""
 
+import asyncio
 import json
 import socket
+import ssl
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
+import hl7.mllp
 import httpx
 
 HOST = "127.0.0.1"
@@ -77,13 +82,13 @@ class Peer:
 
 
 class Ehr(Peer):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, **more: object) -> None:
         assert SEKMET.exists(), "`make test` installs the FHIR server"
         port = free_port()
         self.url = f"http://{HOST}:{port}/fhir"
         super().__init__(folder, port, "/fhir/metadata", [SEKMET, "serve", "--config", "sekmet.yaml", "--host", HOST])
         settings = {"base_url": self.url, "host": HOST, "port": port, "data_dir": "data", "log_inbound": False}
-        (folder / "sekmet.yaml").write_text(json.dumps(settings | {"simulator": {"enabled": False}}))
+        (folder / "sekmet.yaml").write_text(json.dumps(settings | {"simulator": {"enabled": False}} | more))
 
     def put_patient(self, patient_id: str, mrn: str | None = None, **elements) -> str:
         identifier = [{"system": MRN, "value": mrn or patient_id}]
@@ -107,3 +112,43 @@ class Radobs(Peer):
     def settled(self) -> bool:
         counts = self.get("/api/status")
         return not counts["queued"] and not counts["waiting"]
+
+
+class Receiver:
+    """python-hl7's MLLP server. It accepts a message unless `script` holds other answers for it; None hangs up."""
+
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+        self.messages: list[hl7.Message] = []
+        self.script: list[Callable[[hl7.Message], list]] = []
+        self.connections, self._tls = 0, tls
+
+    def __enter__(self):
+        self._thread, self._listening = threading.Thread(target=asyncio.run, args=[self._run()]), threading.Event()
+        self._thread.start()
+        self._listening.wait(30)
+        return self
+
+    def __exit__(self, *_):
+        self._loop.call_soon_threadsafe(self._stopping.set)
+        self._thread.join()
+
+    async def _run(self) -> None:
+        self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
+        server = await hl7.mllp.start_hl7_server(self._serve, HOST, 0, encoding="utf-8", limit=1 << 24, ssl=self._tls)
+        self.port = server.sockets[0].getsockname()[1]
+        self._listening.set()
+        await self._stopping.wait()
+        server.close()
+
+    async def _serve(self, reader, writer) -> None:
+        self.connections += 1
+        with suppress(asyncio.IncompleteReadError, asyncio.CancelledError, OSError):
+            while True:
+                self.messages.append(message := await reader.readmessage())
+                answers = self.script.pop(0)(message) if self.script else [message.create_ack()]
+                for answer in filter(None, answers):
+                    writer.writemessage(answer)
+                await writer.drain()
+                if None in answers:
+                    break
+        writer.transport.abort()
