@@ -13,13 +13,15 @@ Status = Literal["unsigned", "signed", "corrected", "cancelled"]
 
 MAX_TEXT = 200_000  # characters; a long report has 10,000
 
+ONLY_CONFIRMS = "it has no text, and only signs the text that was sent before"
+
 _TAGS = "html|body|div|span|font|p|b|br|pre|table|ul|ol|li|h[1-6]|del|strike"
 _MARKUP = re.compile(rf"(?P<RTF>\{{\\(?:E\\)?rtf)|(?P<HTML></?(?:{_TAGS})(?:\s[^<>]*)?/?>)", re.I)
 _BREAK = re.compile(r"<br\s*/?>", re.I)
 _EMPHASIS = re.compile(r"</?(?:b|i|u|em|strong)>", re.I)
 _ENTITY = re.compile(r"&#?\w{1,8};")
 _ADDENDUM = re.compile(r"\W*addend(?:um|a)\b", re.I)
-_WHOLE_REPORT = re.compile(r"^\W*(?:findings?\s*:|(?:original|final) report\b)", re.I | re.M)
+_WHOLE_REPORT = re.compile(r"^[^\w\n]*(?:findings?\s*:|(?:original|final) report\b)", re.I | re.M)
 
 
 class Alias(Struct, frozen=True, kw_only=True):
@@ -68,9 +70,13 @@ class Report(Struct, frozen=True, kw_only=True):
     text: str = ""
     unreadable: str | None = None  # the cause, when there is a body that cannot be read
     status: Status = "signed"
-    addendum_only: bool = False
+    addendum_only: bool = False  # if cancelled, it takes back an addendum and leaves the rest
+    confirms: bool = False  # it signs the version before it; `unreadable` then says that it has no text of its own
     aliases: tuple[Alias, ...] = ()
+    document: str | None = None  # which of the report's documents it is a version of, if the source tells them apart
+    parent: str | None = None  # the document that it replaces, or adds to
     patient: Patient = Patient()
+    pid: str = ""  # the inbound PID segment, which an outbound ORU echoes
     identifier: Identifier | None = None  # how the Observations refer to the report
     accessions: tuple[Identifier, ...] = ()
     procedure: str = ""
@@ -89,7 +95,7 @@ class Report(Struct, frozen=True, kw_only=True):
     @property
     def obstacle(self) -> str | None:
         """Why its findings cannot be put in a patient's record."""
-        return None if self.status == "cancelled" else self.problem or self.patient.problem
+        return None if self.status == "cancelled" or self.confirms else self.problem or self.patient.problem
 
 
 class Skipped(Struct, frozen=True, kw_only=True):
@@ -118,6 +124,11 @@ def text_problem(text: str) -> str | None:
         return "the text holds NUL characters: it is binary, or in another character set"
     markup = markup_of(text)
     return f"the text is {markup}, where plain text is expected" if markup else None
+
+
+def as_addendum(text: str) -> str:
+    """The analyser sees only text, so an addendum that the source marked in another way gets a heading."""
+    return f"ADDENDUM:\n{text}" if text and "addend" not in text.lower() else text
 
 
 def is_bare_addendum(text: str) -> bool:

@@ -6,6 +6,7 @@ import re
 import time
 from email.message import Message
 from html.parser import HTMLParser
+from importlib import import_module
 from io import BytesIO
 from xml.etree.ElementTree import Element, ParseError, tostring
 
@@ -15,7 +16,7 @@ from adapter.report import MAX_TEXT, markup_of, text_problem, without_formatting
 MAX_PAGES = 100
 MAX_STREAM = 4_000_000  # bytes of one PDF stream, inflated; images are never inflated
 MAX_PDF_SECONDS = 5  # of this thread's processor time, so a busy machine refuses no more than an idle one
-MAX_RTF = 2_000_000  # characters, without pictures
+MAX_MARKUP = 2_000_000  # characters of RTF or HTML, without pictures
 MAX_TAGS = 100_000
 
 _CDA = "{urn:hl7-org:v3}"
@@ -24,6 +25,7 @@ _XML_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<")
 _HTML_START = re.compile(rb"<(?:!doctype\s+)?html\b", re.I)
 _META_CHARSET = re.compile(rb"""<(?:meta[^<>]+charset|\?xml[^<>]+encoding)=["']?([\w-]+)""", re.I)
 _PICTURE = re.compile(r"[0-9a-fA-F]{64}[0-9a-fA-F\r\n]*")
+_DATA_URL = re.compile(r";base64,[A-Za-z0-9+/=\r\n]*")
 _STRUCK_RTF = re.compile(r"\\(?:deleted|striked?)1?(?![a-z\d])")
 _UNSEEN_STYLE = re.compile(r"display\s*:\s*none|line-through", re.I)
 _LAYOUT = re.compile(r"<(?:br|p|div|li|tr|h\d)\b", re.I)
@@ -48,8 +50,8 @@ def text_of(data: bytes, media_type: str) -> str:
 
 def rendered(text: str) -> str:
     """What was sent as plain text, without any RTF or HTML in it. A mere `<5 mm` is no markup."""
-    plain = without_formatting(text) if len(text) <= MAX_RTF else text
-    match markup_of(plain):
+    plain = without_formatting(text) if len(text) <= MAX_MARKUP else text
+    match markup_of(plain[:MAX_MARKUP]):
         case "RTF":
             return _rtf(text)
         case "HTML":
@@ -115,20 +117,19 @@ def _pdf(data: bytes) -> str:
 
 
 def _rtf(source: str) -> str:
-    from striprtf.striprtf import font_table_group, rtf_to_text
-
+    reader = import_module("striprtf.striprtf")  # it has no type hints
     source = _PICTURE.sub("", source).strip()
-    _check(len(source), MAX_RTF, "characters of RTF")
+    _check(len(source), MAX_MARKUP, "characters of RTF")
     if not source.startswith(r"{\rtf") or not _is_one_group(source):
         raise UnreadableError("the RTF is cut short, or mixed with other text")
     if _STRUCK_RTF.search(source):
         raise UnreadableError("the RTF has struck-out text, which would be read as if it stood")
     # striprtf's patterns backtrack without end on an unfinished font table, and on fields.
-    fonts = font_table_group(source)
+    fonts = reader.font_table_group(source)
     if len(fonts) > 100_000 or fonts.count("\\f") > 5000 or "\\fcharset" in fonts.rpartition(";")[2]:
         raise UnreadableError("the RTF's font table is damaged")
     try:
-        return _tidy(rtf_to_text(source.replace("\\fldinst{", "\\fldinst {")))
+        return _tidy(reader.rtf_to_text(source.replace("\\fldinst{", "\\fldinst {")))
     except (ValueError, TypeError, LookupError, OverflowError):
         raise UnreadableError("the RTF is damaged") from None
 
@@ -182,6 +183,8 @@ class _Page(HTMLParser):
 
 
 def _html(source: str, *, keep_lines: bool = False) -> str:
+    source = _DATA_URL.sub("", source)
+    _check(len(source), MAX_MARKUP, "characters of HTML")
     _check(source.count("<"), MAX_TAGS, "tags")
     page = _Page(keep_lines)
     try:
@@ -197,6 +200,7 @@ def _xml(data: bytes, charset: str | None) -> Element:
     from defusedxml import DefusedXmlException, ElementTree
 
     _check(data.count(b"<"), MAX_TAGS, "tags")
+    _check(data.count(b"="), 5 * MAX_TAGS, "attributes")
     try:
         return ElementTree.fromstring(data.decode(charset).lstrip() if charset else data.lstrip())
     except DefusedXmlException:
@@ -208,7 +212,8 @@ def _xml(data: bytes, charset: str | None) -> Element:
 def _cda(root: Element) -> str:
     """The narrative is what the author signed; the header and the coded entries are left out."""
     if root.tag != f"{_CDA}ClinicalDocument":
-        raise UnreadableError(f"the XML is {root.tag[:80]}, and the only XML that is read is a CDA ClinicalDocument")
+        kind = "FHIR XML: give it as JSON" if "hl7.org/fhir" in root.tag else "XML, but not a CDA ClinicalDocument"
+        raise UnreadableError(f"it is {kind}")
     body = root.find(f"{_CDA}component/{_CDA}nonXMLBody/{_CDA}text")
     if body is None:
         try:

@@ -11,16 +11,16 @@ import msgspec
 from msgspec import Struct
 
 from adapter.errors import UnreadableError
-from adapter.inbound import diagnostic_report, oru
+from adapter.inbound import batches, diagnostic_report, documents, oru
 from adapter.report import Report, Skipped, text_problem
 from adapter.settings import Feed
 from fhir_profiles.elements import Json
 
-_NOT_READ = (".csv", ".tsv", ".xlsx", ".xml", ".pdf", ".doc", ".docx", ".gz", ".zip")  # lest they pass for one report
+_NOT_READ = (".csv", ".tsv", ".xlsx", ".doc", ".docx", ".gz", ".zip")  # lest they pass for one report
+_DOCUMENTS = {".pdf": "application/pdf", ".xml": "text/xml", ".html": "text/html", ".htm": "text/html"}
+_DOCUMENT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:%PDF-|\{\\rtf|<\?xml|<ClinicalDocument)")
 _HL7_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x0b]*(?:MSH|FHS|BHS)[^\w\s]{4}")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"|\Z)')
-_ENVELOPE = re.compile(rb"[\s\x1a\x1c]*(?:(?:FHS|BHS|BTS|FTS)[^\w\s].*)?", re.S)
-_MESSAGE_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x0b]*MSH[^\w\s]{4}")
 
 
 class Item(Struct, frozen=True, kw_only=True):
@@ -49,8 +49,11 @@ def read(stream: BufferedIOBase, name: str, feed: Feed, limit: int) -> Iterator[
             yield from _hl7(lines, name, feed, limit)
         elif _JSON_START.match(head) or suffix in (".json", ".jsonl", ".ndjson"):
             yield from _json(lines, name, feed.encoding or "utf-8", limit)
+        elif _DOCUMENT_START.match(head) or suffix in _DOCUMENTS:
+            kind = _DOCUMENTS.get(suffix, "text/xml") + (f";charset={feed.encoding}" if feed.encoding else "")
+            yield from _items(name, lambda: _plain(documents.text_of(_joined(lines, limit), kind)))
         elif suffix in _NOT_READ:
-            raise UnreadableError(f"{suffix} files are not read: give text, JSON Lines, HL7 or FHIR JSON")
+            raise UnreadableError(f"{suffix} files are not read: give text, a document, JSON Lines, HL7 or FHIR JSON")
         else:
             yield from _items(name, lambda: _plain(_decoded(_joined(lines, limit), feed.encoding or "utf-8")))
     except UnreadableError as error:
@@ -66,7 +69,7 @@ def _lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
             if piece.endswith((b"\r", b"\n")):
                 yield b"".join(pieces)
                 pieces = []
-        _check_size(sum(map(len, pieces)), limit)
+        batches.check_size(sum(map(len, pieces)), limit)
     if pieces:
         yield b"".join(pieces)
 
@@ -75,13 +78,8 @@ def _joined(lines: Iterable[bytes], limit: int) -> bytes:
     whole = bytearray()
     for line in lines:
         whole += line
-        _check_size(len(whole), limit)
+        batches.check_size(len(whole), limit)
     return bytes(whole)
-
-
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise UnreadableError(f"an item is over the limit of {limit:,} bytes, so the rest of the file was not read")
 
 
 def _decoded(data: bytes, encoding: str) -> str:
@@ -107,21 +105,11 @@ def _plain(text: str, procedure: str | None = None) -> list[Report]:
 
 
 def _hl7(lines: Iterable[bytes], name: str, feed: Feed, limit: int) -> Iterator[Item]:
-    for number, raw in enumerate(_messages(lines, limit), 1):
+    number = 0
+    for number, raw in enumerate(batches.messages(lines, limit), 1):
         yield from _items(f"{name}, message {number}", partial(oru.read, raw, feed))
-
-
-def _messages(lines: Iterable[bytes], limit: int) -> Iterator[bytes]:
-    message = bytearray()
-    for line in lines:
-        if message and _MESSAGE_START.match(line):
-            yield bytes(message)
-            message.clear()
-        if not _ENVELOPE.fullmatch(line.removeprefix(b"\xef\xbb\xbf")) or (message and line.isspace()):
-            message += line
-            _check_size(len(message), limit)
-    if message:
-        yield bytes(message)
+    if not number:
+        raise UnreadableError("there are no messages in it")
 
 
 def _json(lines: Iterator[bytes], name: str, encoding: str, limit: int) -> Iterator[Item]:

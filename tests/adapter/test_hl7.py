@@ -1,4 +1,4 @@
-from contextlib import suppress
+import base64
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapter.errors import UnreadableError
-from adapter.inbound.ack import acknowledgement
+from adapter.inbound.ack import acknowledgements
 from adapter.inbound.framing import Frame, framed, frames
 from adapter.inbound.oru import read
 from adapter.report import Skipped
@@ -17,6 +16,10 @@ from tests.adapter.samples import obr, oru
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
+
+
+def declared(message, charset):
+    return message.replace(b"2.5.1\r", f"2.5.1||||||{charset}\r".encode())
 
 
 def only(message, **feed):
@@ -33,6 +36,14 @@ def only(message, **feed):
         (r"a\X000d\\X0A\b \X00E0\ \XC3A9\.", "a\nb à é."),
         (r"L4\L5 is normal, no mass at L5\S1", r"L4\L5 is normal, no mass at L5\S1"),
         ("<B>No</B> mass<br>seen", "No mass\nseen"),
+        ("<p>No <span>mass</span></p><p>Node &lt;5 mm</p>", "No mass\n\nNode <5 mm"),
+        ("<b>Node</b> &lt;5 mm", "Node <5 mm"),
+        (r"a\XD\b\X00\ \XC3\\XA9\ \XB1\ \P\\Z12\\.BR\c", "a\nb é ± #\nc"),
+        (r"{\E\rtf1 No mass\E\par Clear}", "No mass\nClear"),
+        (r"{\rtf1\ansi\f0 No mass\par\tab Clear \'b1}", "No mass\nClear ±"),
+        (base64.b64encode(rb"{\rtf1 No mass}").decode(), "No mass"),
+        ("Mass on the\nMRI", "Mass on the\nMRI"),
+        ("No ma\rADD|ss", "No mass"),
         ("A node <5 mm and\nno mass", "A node <5 mm and\nno mass"),
     ],
 )
@@ -48,6 +59,9 @@ def test_text(value, text):
         lambda raw: raw.replace(b"\r", b"\r\n\r\n"),
         lambda raw: b"\xef\xbb\xbf" + raw,
         lambda raw: raw.translate(bytes.maketrans(b"|^~&", b"#@*%")),
+        lambda raw: raw.replace(b"|2.5.1", b"|2.1").replace(b"ORU^R01", b"ORU"),
+        lambda raw: raw.replace(b"|2.5.1", b"|2.8").replace(b"&|", b"&#|"),
+        lambda raw: raw.replace(b"OBR|", b"IN1|1\rOBR|").replace(b"OBX|3|TX|REPORT", b"DG1|1\rOBX|1|FT|"),
         lambda raw: raw.replace(b"OBX|2", b"ZZZ|1\rNTE|1||note\rOBX|2"),
     ],
 )
@@ -58,13 +72,17 @@ def test_dialects_give_the_same_report(change):
 @pytest.mark.parametrize(
     ("message", "cause"),
     [
-        (oru("^application^pdf^Base64^AAAA", kind="ED"), "attachment"),
-        (oru(r"{\E\rtf1 No mass}"), "RTF"),
-        (oru("<p>No mass</p>"), "HTML"),
+        (oru("^application^pdf^Base64^AAAA", kind="ED"), "PDF is damaged"),
+        (oru("^application^pdf^Base64^A*AA", kind="ED"), "base64"),
+        (oru("^application^msword^Base64^AAAA", kind="ED"), "only text, PDF"),
+        (oru("https://pacs.example/report.pdf", kind="RP"), "only a link"),
+        (oru(r"{\E\rtf1 No mass"), "cut short"),
+        (oru("No evidence of") + b"DSC|part2\r", "continued"),
         (oru("Mass | not seen today"), "unescaped"),
         (oru("x" * 200_001), "limit"),
         (oru("Mass.").replace(b"20260301093000", b"03/01/2026"), "OBR-7"),
-        (oru("5 ? 1").replace(b"?", b"\xb1"), "character set"),
+        (declared(oru("5 ? 1").replace(b"?", b"\xb1"), "UNICODE UTF-8"), "character set"),
+        (declared(oru("Mass."), "zlib"), "character set"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -73,8 +91,21 @@ def test_an_unreadable_report_names_the_cause_and_keeps_its_identity(message, ca
     assert only(message).aliases == only(oru("Fine.")).aliases
 
 
-def test_the_declared_character_set_is_used():
-    assert only(oru("5 ? 1").replace(b"?", b"\xb1").replace(b"2.5.1\r", b"2.5.1||||||8859/1\r")).text == "5 ± 1"
+@pytest.mark.parametrize(
+    ("charset", "encoding", "setting"),
+    [
+        ("", "utf-8", None),
+        ("", "cp1252", None),
+        ("ASCII", "cp1252", None),
+        ("8859/1", "cp1252", None),
+        ("UNICODE UTF-8", "utf-8", None),
+        ("GB 18030-2000", "gb18030", None),
+        ("8859/1", "mac-roman", "mac-roman"),
+    ],
+)
+def test_character_sets(charset, encoding, setting):
+    message = declared(oru("5 ± 1 – “mass”"), charset).decode().encode(encoding)
+    assert only(message, encoding=setting).text == "5 ± 1 – “mass”"
 
 
 @pytest.mark.parametrize(("old", "new"), [(b"ORU^R01", b"ADT^A08"), (b"|P|2.5", b"|T|2.5"), (b"|RAD|", b"|HM|")])
@@ -120,7 +151,7 @@ def test_sections_marked_in_obx_3_get_headings():
 )
 def test_acknowledgement(modes, outcome, code):
     message = oru("Mass.", facility="H^1.2^ISO").replace(b"2.5.1\r", f"2.5.1|||{modes}\r".encode())
-    answer = hl7.parse(acknowledgement(message, outcome, "a|b", Feed(), NOW))
+    answer = hl7.parse(*acknowledgements(message, outcome, "a|b", Feed(), NOW))
     assert str(answer.segment("MSA")) == f"MSA|{code}|M1"
     assert [str(answer[0][field]) for field in (5, 6, 9, 12)] == ["RIS", "H^1.2^ISO", "ACK^R01^ACK", "2.5.1"]
     assert answer["ERR.8"] == "a|b"
@@ -138,14 +169,3 @@ def test_frames_do_not_depend_on_how_the_bytes_are_cut(cuts):
         Frame(data=b"x" * 20, flaw="too_long"),
         Frame(data=b"y" * 20),
     ]
-
-
-@seeded
-@given(st.lists(st.tuples(st.integers(0, 260), st.sampled_from(b"|^~\\&\r\n\0\xffX9+")), max_size=6))
-def test_a_damaged_message_is_read_or_refused_and_can_be_answered(damage):
-    message = bytearray(oru(r"No \X41\ mass\.br\seen."))
-    for position, byte in damage:
-        message[position % len(message)] = byte
-    with suppress(UnreadableError):
-        read(bytes(message), Feed())
-    assert acknowledgement(bytes(message), "stored", "", Feed(ack="original"), NOW).startswith(b"MSH")

@@ -91,7 +91,8 @@ def test_an_addendum_waits_for_its_base(stages, patient, held):
 
 def test_an_unreadable_correction_withdraws_until_it_can_be_read(stages, patient, held, database):
     stages.send(oru(EFFUSION, patient=patient))
-    stages.send(oru(PNEUMOTHORAX, "Signed: Dr M?ller", patient=patient, status="C", minute=5).replace(b"?", b"\xfc"))
+    correction = oru(PNEUMOTHORAX, "Signed: Dr M?ller", patient=patient, status="C", minute=5).replace(b"?", b"\xfc")
+    stages.send(correction.replace(b"2.5.1\r", b"2.5.1||||||UNICODE UTF-8\r"))
     assert states(held(patient)) == [(EFFUSION, GONE)]
     ((state, reason),) = stages.problems()
     assert state == "parked" and "character set" in reason
