@@ -36,6 +36,8 @@ class FhirServer(FhirClient):
         try:
             entries = self.resource("POST", "", bundle, _ECHO).get("entry", [])
         except RefusedError as error:
+            if error.status == 412:  # several matches
+                raise
             raise RefusedError(f"{error} ({_SMALLER})", status=error.status) from error
         if len(entries) != len(bundle["entry"]):
             raise NotYetError(f"the server answered {len(entries)} of the {len(bundle['entry'])} entries")
