@@ -5,9 +5,9 @@ import re
 # Frequent words that English reports do not use.
 _FOREIGN = {
     "de": "der das und mit ohne kein keine keiner nicht bei des ist zur zum rechts links nachweis befund eine von",
-    "fr": "le les des du et pas sans avec une est dans au aux sur gauche droite droit poumon épanchement",
-    "es": "el los las del con y una hay por derecho derecha izquierdo izquierda derrame lóbulo hallazgos",
-    "it": "il della dei delle di che nel nella alla sono destra destro sinistra sinistro senza versamento",
+    "fr": "le les des du et pas sans avec une est dans au aux sur gauche droite droit poumon épanchement rendu",
+    "es": "el los las del con y una hay por derecho derecha izquierdo izquierda derrame lóbulo hallazgos informe",
+    "it": "il della dei delle di che nel nella alla sono destra destro sinistra sinistro senza versamento referto",
     "pt": "não sem uma dos da em direito direita esquerdo esquerda há ausência",
     "nl": "het een geen van zijn bij geringe beiderzijds longen",
     "pl": "nie się bez oraz jest prawego lewego zmian badanie płuca",

@@ -24,7 +24,8 @@ def analyze(
 ) -> None:
     """Print the findings of reports. Nothing is stored or sent.
 
-    Exits with 1 if an item could not be read; the others are still printed.
+    Exits with 1 if an item could not be read; the others are still printed. In jsonl, a report in another
+    language is answered with its `language` and an `error`, and is no failure.
     """
     from adapter import settings
     from adapter.cli.formats import FORMATS, OPENINGS

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from adapter import pipeline
-from adapter.cli.formats import Result
+from adapter.cli.formats import Result, jsonl
 from adapter.cli.terminal import inert
 from adapter.errors import UnreadableError
 from adapter.inbound import files
@@ -24,7 +24,7 @@ BATCH = 256
 
 
 def print_findings(paths: Sequence[Path], write: Callable[[Result, Coder], None], settings: Settings) -> bool:
-    """False if any item could not be read. Each of those is named on standard error."""
+    """False if any item could not be read, unless its output says that it is in another language."""
     analyzer, codes = pipeline.load_analyzer(settings.model, settings.threads), coder.load()
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # a terminal may lack some of a report's characters
     items = (item for path in paths for item in _items(path, settings))
@@ -36,7 +36,7 @@ def print_findings(paths: Sequence[Path], write: Callable[[Result, Coder], None]
                 continue
             if result.problem:
                 _complain(item, result.problem)
-                sound = False
+                sound &= write is jsonl and result.problem == pipeline.language_problem(result.analysis)
             write(result, codes)
         sys.stdout.flush()
     return sound

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from adapter.errors import UnreadableError
 from adapter.inbound import batches, diagnostic_report, documents, oru
-from adapter.report import Report, Skipped, text_problem
+from adapter.report import Report, Skipped, text_problem, without_formatting
 from adapter.settings import Feed
 from fhir_profiles.elements import Json
 
@@ -101,7 +101,8 @@ def _items(place: str, reader: Callable[[], list[Report] | Skipped], given: str 
 
 
 def _plain(text: str, procedure: str | None = None) -> list[Report]:
-    return [Report(text=text, unreadable=text_problem(text), procedure=procedure or "")]
+    problem = text_problem(without_formatting(text))  # the analyser reads past a stray <br>, and offsets must hold
+    return [Report(text=text, unreadable=problem, procedure=procedure or "")]
 
 
 def _hl7(lines: Iterable[bytes], name: str, feed: Feed, limit: int) -> Iterator[Item]:

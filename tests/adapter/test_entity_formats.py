@@ -42,3 +42,11 @@ def test_html_marks_mentions_and_keeps_text_as_text(analyze):
     assert "<today>" not in page
     assert 'data-label="absent" title="hydrocephalus">hydrocephalus</mark>' in page
     assert ">pneumothorax</mark>" in page
+
+
+@pytest.mark.parametrize(("output", "status"), [("jsonl", 0), ("fhir", 1)])
+def test_another_language_fails_unless_the_output_can_say_so(output, status):
+    lines = [{"text": "Kein Nachweis eines Pneumothorax."}, {"text": "No evidence of<BR>pneumothorax."}]
+    result = CliRunner().invoke(app, ["analyze", "-f", output], input="\n".join(map(json.dumps, lines)))
+    assert (result.exit_code, result.stderr.count("radobs:")) == (status, 1)
+    assert "not in English" in result.stderr
