@@ -13,6 +13,7 @@ from fhir_profiles.elements import Json, filled
 from fhir_profiles.observation import SUMMARY, finding_observation, summary_observation
 from fhir_profiles.origin import Origin, device, document
 from mappings.coder import Coder
+from mappings.denial import denies_whole
 from nlp.analysis import Analysis, Finding
 from nlp.analyzer import Analyzer, ModelError
 from nlp.labels import Injury, InjuryState
@@ -74,29 +75,40 @@ def resources(report: Report, analysis: Analysis, ids: Sequence[str], coder: Cod
     observations = [
         finding_observation(finding_id, finding, analysis, origin, coder)
         for finding_id, finding in zip(finding_ids, analysis.findings, strict=True)
-        if is_written(finding, coder)
+        if not withheld(finding, analysis, coder)
     ]
-    if injuries := _summary(analysis):
+    if injuries := _summary(analysis, coder):
         observations.append(summary_observation(summary_id, injuries, analysis, origin, coder))
     return [software, document(analysis.text, origin), *observations] if observations else []
 
 
-def is_written(finding: Finding, coder: Coder) -> bool:
-    if finding.held or finding.says_nothing_new:
-        return False
+def withheld(finding: Finding, analysis: Analysis, coder: Coder) -> str | None:
+    """Why the finding is not written, if it is not."""
+    if suppressed := coder.suppressed_by(finding.concept):
+        return f"the site suppresses {suppressed}"
+    if finding.held:
+        return f"it is held for review: {finding.held.replace('_', ' ')}"
+    if finding.says_nothing_new:
+        return "the report says only that there is no new one"
     if finding.certainty != "absent" or finding.change == "resolved":
-        return True
-    return finding.concept is not None and coder.writes_negative(finding.concept)
+        return None
+    if not coder.writes_negative(finding.concept):
+        return "it is absent, and not a listed negative"
+    return None if denies_whole(finding, analysis, coder) else "the words may not deny the whole concept"
 
 
-def _summary(analysis: Analysis) -> dict[Injury, InjuryState]:
-    """A finding that is held for review must not reach the record by way of the summary."""
-    held = {finding.injury for finding in analysis.findings if finding.held}
-    sure = {(each.injury, _STATE_OF[each.certainty]) for each in analysis.findings if not each.held}
+def _summary(analysis: Analysis, coder: Coder) -> dict[Injury, InjuryState]:
+    """A finding that is held for review or suppressed must not reach the record by way of the summary."""
+    hidden = [each for each in analysis.findings if each.held or coder.suppressed_by(each.concept)]
+    held, doubtful = {each.injury for each in hidden if each.held}, {each.injury for each in hidden}
+    shown = (each for each in analysis.findings if each not in hidden and not each.says_nothing_new)
+    sure = {(each.injury, _STATE_OF[each.certainty]) for each in shown}
     return {
         injury: state
         for injury, state in (analysis.brain_injuries or {}).items()
-        if state != "not_mentioned" and (injury not in held or (state == "positive" and (injury, state) in sure))
+        if state != "not_mentioned"
+        and (injury not in doubtful or (injury, state) in sure)
+        and (injury not in held or state == "positive")
     }
 
 

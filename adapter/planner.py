@@ -1,22 +1,22 @@
 """The second stage: reports with a new version are analysed in batches, and the outbox is told what changed."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from adapter import pipeline
 from adapter.digest import digest
 from adapter.identity.versions import standing
 from adapter.logs import log, log_failure
+from adapter.mapping.versions import Version, in_force
 from adapter.pipeline import Outcome
 from adapter.plan import Plan, plan
 from adapter.reconcile import changes
 from adapter.report import Report
 from adapter.settings import LOCAL, Settings
-from adapter.store import outbox, reports, resources, search
+from adapter.store import outbox, overlays, reports, resources, search
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import History
 from fhir_profiles.elements import Json
-from mappings.coder import load
 from nlp.analysis import Analysis
 from nlp.analyzer import Analyzer
 
@@ -25,13 +25,14 @@ BATCH = 32
 
 class Planner:
     def __init__(self, database: Database, settings: Settings, analyzer: Analyzer) -> None:
-        self._database, self._analyzer, self._coder = database, analyzer, load()
+        self._database, self._analyzer, self._mappings = database, analyzer, Version()
         self._takes_unsigned = {LOCAL: False} | {name: each.unsigned for name, each in settings.destinations.items()}
 
     def step(self) -> bool:
         """Plans a batch. False if there was nothing to do."""
         with self._database.read() as tx:
             histories = reports.stale(tx, BATCH)
+            self._take_up(in_force(tx, self._mappings))
         current = {history.id: standing(history.versions) for history in histories}
         analyses = self._analyses({key: r for key, r in current.items() if r.status != "cancelled" and not r.obstacle})
         for history in histories:
@@ -42,6 +43,12 @@ class Planner:
                 log_failure("planning failed", error, report=history.id)
                 self._commit(history, report, None, Plan(problem=f"coding failed with {type(error).__name__}"))
         return bool(histories)
+
+    def _take_up(self, mappings: Version) -> None:
+        """If the coder cannot be built, this raises and reports wait: none is written under other rules."""
+        if mappings is not self._mappings:
+            log.info("mappings in force", version=mappings.number, mappings=mappings.coder.version)
+            self._mappings = mappings
 
     def _analyses(self, readable: Mapping[str, Report]) -> dict[str, Outcome]:
         """The model runs only on text that it has not read for this report."""
@@ -60,20 +67,27 @@ class Planner:
             stored=history.findings,
             stored_for=history.patient,
             takes_unsigned=self._takes_unsigned,
-            coder=self._coder,
+            coder=self._mappings.coder,
         )
 
     def _commit(self, history: History, report: Report, analysis: Outcome | None, planned: Plan) -> None:
         with self._database.write() as tx:
-            if not reports.settle(tx, history, report, planned.problem, time.time()):
+            if overlays.latest(tx) != self._mappings.number:  # a remap may have passed this report over
+                return
+            if not reports.settle(tx, history, report, planned.problem, self._takes_unsigned, time.time()):
                 return
             if isinstance(analysis, Analysis):
                 reports.save_analysis(tx, history.id, _input(report), analysis)
-            reports.save_findings(tx, history, planned.findings)
-            for destination in self._takes_unsigned:
-                _reconcile(tx, history, destination, planned.resources.get(destination, []))
+            record(tx, history, planned, self._takes_unsigned)
         if planned.problem:
             log.warning("report parked", report=history.id)
+
+
+def record(tx: Transaction, history: History, planned: Plan, destinations: Iterable[str]) -> None:
+    """Saves the plan's ids, and what differs from what each destination was to hold."""
+    reports.save_findings(tx, history, planned.findings)
+    for destination in destinations:
+        _reconcile(tx, history, destination, planned.resources.get(destination, []))
 
 
 def _reconcile(tx: Transaction, history: History, destination: str, wanted: list[Json]) -> None:

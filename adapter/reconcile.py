@@ -24,11 +24,20 @@ class Stored(Struct, frozen=True, kw_only=True):
 
 
 def changes(stored: Sequence[Stored], wanted: Sequence[Json]) -> list[Json]:
-    """What is new or different, and the withdrawal of what is no longer wanted."""
+    """What is new or different, and the withdrawal of what is no longer wanted.
+
+    An Observation that newer software or mappings would write the same is left as it is, with the Device that made it.
+    """
     before = {each.body["id"]: each.body for each in stored}
     kept = {body["id"] for body in wanted}
     gone = [each.body | {"status": WITHDRAWN} for each in stored if each.live and each.body["id"] not in kept]
-    return [body for body in wanted if before.get(body["id"]) != body] + gone
+    changed = [body for body in wanted if _content(before.get(body["id"], {})) != _content(body)]
+    needs_device = any("device" in body for body in changed)
+    return [body for body in changed if needs_device or body["resourceType"] != "Device"] + gone
+
+
+def _content(body: Json) -> Json:
+    return body | {"device": None}
 
 
 def withdrawals_due(stored: Sequence[Stored]) -> list[Stored]:

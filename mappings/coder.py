@@ -34,11 +34,19 @@ class Coded:
 class Coder:
     """Of rows with the same kind, key and system the last counts, and one with no code takes the code away."""
 
-    def __init__(self, vocabulary: Vocabulary, rows: Iterable[Row], negatives: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        rows: Iterable[Row],
+        negatives: Iterable[str] = (),
+        denials: Iterable[tuple[str, str]] = (),  # a concept, and other words than its name for the whole of it
+        suppressed: Iterable[str] = (),
+    ) -> None:
         self.vocabulary, self.negatives = vocabulary, frozenset(negatives)
+        self.denials, self.suppressed = sorted(denials), frozenset(suppressed)
         latest = {(row.kind, row.key, row.system): row for row in rows}
         self.rows = tuple(row for row in latest.values() if row.code)
-        self._displays: dict[Kind, dict[str, str]] = {
+        self.displays: dict[Kind, dict[str, str]] = {
             "concept": {key: entry.display for key, entry in vocabulary.concepts.items()},
             "site": {key: entry.display for key, entry in vocabulary.sites.items()},
             "attribute": ATTRIBUTES,
@@ -46,7 +54,7 @@ class Coder:
         }
         self._rows: dict[tuple[Kind, str], list[Row]] = {}
         for row in self.rows:
-            if row.key not in self._displays[row.kind]:
+            if row.key not in self.displays[row.kind]:
                 raise ValueError(f"{row.code} is given to the {row.kind} {row.key}, which is not defined")
             self._rows.setdefault((row.kind, row.key), []).append(row)
         self._coded = cache(self._build)
@@ -60,7 +68,8 @@ class Coder:
             for each in (words.concept_terms, words.site_terms)
         ]
         rows = sorted(map(msgspec.structs.astuple, self.rows))
-        content = [words.concepts, words.sites, terms, rows, ATTRIBUTES, VALUES, sorted(self.negatives)]
+        writing = [sorted(self.negatives), self.denials, sorted(self.suppressed)]
+        content = [words.concepts, words.sites, terms, rows, ATTRIBUTES, VALUES, writing]
         return hashlib.sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()[:16]
 
     def apply(self, analysis: Analysis) -> Analysis:
@@ -70,6 +79,11 @@ class Coder:
 
     def writes_negative(self, concept: str | None) -> bool:
         return concept in self.negatives
+
+    def suppressed_by(self, concept: str | None) -> str | None:
+        """The concept itself, or a broader one that it is a kind of."""
+        line = self.vocabulary.concept_line(concept) if concept else ()
+        return next((key for key in line if key in self.suppressed), None)
 
     def concept(self, key: str, *, exact: bool = False) -> Coded:
         """Pass `exact` for what is absent: no uncal herniation does not mean no herniation."""
@@ -86,27 +100,28 @@ class Coder:
 
     def own_codings(self) -> Iterator[Coding]:
         """Every code of the project's own that this coder can write."""
-        for kind, displays in self._displays.items():
+        for kind, displays in self.displays.items():
             yield from (Coding(OWN, own_code(kind, key), display) for key, display in displays.items())
 
-    def _build(self, kind: Kind, key: str, exact: bool) -> Coded:
-        text, rows = self._displays[kind][key], self._rows.get((kind, key), [])
+    def rows_of(self, kind: Kind, key: str, exact: bool) -> list[Row]:
+        """The rows that give the key its codes, in the order that those are written."""
+        rows = self._rows.get((kind, key), [])
         if not exact:
             rows = rows + self._broader(kind, key, {row.system for row in rows})
-        ordered = sorted(rows, key=lambda row: (_FIRST.get(row.system, len(_FIRST)), row.system))
-        codings = [Coding(row.system, row.code, row.display) for row in ordered]
+        return sorted(rows, key=lambda row: (_FIRST.get(row.system, len(_FIRST)), row.system))
+
+    def _build(self, kind: Kind, key: str, exact: bool) -> Coded:
+        text = self.displays[kind][key]
+        codings = [Coding(row.system, row.code, row.display) for row in self.rows_of(kind, key, exact)]
         return Coded(text, (*codings, Coding(OWN, own_code(kind, key), text)))
 
     def _broader(self, kind: Kind, key: str, held: set[str]) -> list[Row]:
-        """The nearest ancestor's SNOMED CT code, or its RadLex code if there would be no standard code at all."""
+        """The nearest ancestor's code in each system that the key lacks; RadLex only if there is no SNOMED CT."""
         line = self.vocabulary.concept_line(key) if kind == "concept" else self.vocabulary.site_line(key)
-        above = [row for ancestor in line[1:] for row in self._rows.get((kind, ancestor), ())]
-        for system in (SNOMED, RADLEX):
-            if system in held:
-                break
-            if nearest := next((row for row in above if row.system == system), None):
-                return [nearest]
-        return []
+        nearest = {row.system: row for above in reversed(line[1:]) for row in self._rows.get((kind, above), ())}
+        if SNOMED in held or SNOMED in nearest:
+            nearest.pop(RADLEX, None)
+        return [row for system, row in nearest.items() if system not in held]
 
 
 def own_code(kind: Kind, key: str) -> str:

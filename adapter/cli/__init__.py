@@ -2,7 +2,7 @@
 
 import typer
 
-from adapter.cli import analyze, check, demo, destinations, evaluate, profiles, retry, serve, status, train
+from adapter.cli import analyze, check, demo, destinations, evaluate, mappings, profiles, retry, serve, status, train
 
 app = typer.Typer(
     help="Turn radiology reports into coded FHIR Observations.",
@@ -20,5 +20,6 @@ app.command()(destinations.public_keys)
 app.command()(status.status)
 app.command()(retry.retry)
 app.command()(profiles.profiles)
+app.add_typer(mappings.app, name="mappings")
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from typing import get_args
 
+from mappings.sheets import inert_cell
 from nlp.analysis import Analysis, Entity, Mention
 from nlp.labels import Cue, Injury
 
@@ -29,7 +30,7 @@ HTML_HEAD = (
 
 
 def write_rows(rows: Iterable[Iterable[object]]) -> None:
-    csv.writer(sys.stdout, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert_cell, row) for row in rows)
 
 
 def long_rows(report: str | int, analysis: Analysis) -> Iterator[tuple[object, ...]]:
@@ -75,11 +76,3 @@ def _mark(each: Mention | Entity) -> str:
 def _details(mention: Mention) -> list[object]:
     size = " x ".join(f"{size:g}" for size in mention.size_mm)
     return [mention.injury, mention.certainty, mention.change, mention.acuity, mention.side, mention.site, size]
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    if not isinstance(cell, str):
-        return cell
-    text = " ".join(cell.split())
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

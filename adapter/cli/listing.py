@@ -15,7 +15,6 @@ from adapter.inbound import files
 from adapter.inbound.files import Item
 from adapter.report import Report, Skipped
 from adapter.settings import Settings
-from mappings import coder
 from mappings.coder import Coder
 from nlp.analysis import Analysis
 from nlp.analyzer import Analyzer
@@ -23,9 +22,11 @@ from nlp.analyzer import Analyzer
 BATCH = 256
 
 
-def print_findings(paths: Sequence[Path], write: Callable[[Result, Coder], None], settings: Settings) -> bool:
+def print_findings(
+    paths: Sequence[Path], write: Callable[[Result, Coder], None], settings: Settings, codes: Coder
+) -> bool:
     """False if any item could not be read, unless its output says that it is in another language."""
-    analyzer, codes = pipeline.load_analyzer(settings.model, settings.threads), coder.load()
+    analyzer = pipeline.load_analyzer(settings.model, settings.threads)
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # a terminal may lack some of a report's characters
     items = (item for path in paths for item in _items(path, settings))
     sound = True

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from msgspec import Struct, json
-from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, and_, delete, func, insert, or_, select, update
+from msgspec.structs import asdict, replace
+from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, or_, select, update
 
 from adapter.errors import UnreadableError
 from adapter.identity.matching import Signature
@@ -25,6 +25,15 @@ class History(Struct, frozen=True, kw_only=True):
     versions: tuple[Version, ...]
     patient: Patient
     findings: dict[str, Signature]  # the live ids
+
+
+class Analysed(Struct, frozen=True, kw_only=True):
+    """A report whose plan stands, with the analysis that it was made from."""
+
+    id: str
+    accession: str | None
+    destinations: dict[str, bool]  # those it was planned for, and whether each takes unsigned reports
+    analysis: Analysis
 
 
 def add_version(tx: Transaction, message_id: int, position: int, report: Report, now: float) -> None:
@@ -53,25 +62,54 @@ def reissue(tx: Transaction, report_id: str, now: float) -> None:
 
 
 def stale(tx: Transaction, limit: int) -> list[History]:
-    query = select(reports).where(reports.c.stale_since.is_not(None)).order_by(reports.c.stale_since).limit(limit)
+    query = select(reports.c.id).where(reports.c.stale_since.is_not(None)).order_by(reports.c.stale_since).limit(limit)
+    return [history(tx, report_id) for report_id in tx.scalars(query).all()]
+
+
+def history(tx: Transaction, report_id: str) -> History:
+    row = tx.execute(select(reports).where(reports.c.id == report_id)).one()
+    return History(
+        id=row.id,
+        revision=row.revision,
+        versions=_versions(tx, row.id),
+        patient=json.decode(row.patient or b"{}", type=Patient),
+        findings=_live_findings(tx, row.id),
+    )
+
+
+def analysed(tx: Transaction, after: str, limit: int) -> list[Analysed]:
+    """In the order of their ids. A parked or cancelled report may keep an old analysis, but has no live ids."""
+    live = exists().where(findings.c.report_id == reports.c.id, ~findings.c.retired)
+    query = select(reports, analyses.c.body).join(analyses).where(reports.c.id > after, live)
+    # Not `stale_since IS NULL`, for which SQLite would use that index and sort every report for each page.
+    settled = func.coalesce(reports.c.stale_since, 0) == 0
     return [
-        History(
+        Analysed(
             id=row.id,
-            revision=row.revision,
-            versions=_versions(tx, row.id),
-            patient=json.decode(row.patient or b"{}", type=Patient),
-            findings=_live_findings(tx, row.id),
+            accession=row.accession,
+            destinations=json.decode(row.destinations),
+            analysis=json.decode(row.body, type=Analysis),
         )
-        for row in tx.execute(query).all()
+        for row in tx.execute(query.where(settled).order_by(reports.c.id).limit(limit))
     ]
 
 
-def settle(tx: Transaction, history: History, report: Report, problem: str | None, now: float) -> bool:
+def revise(tx: Transaction, history: History, now: float) -> History | None:
+    """For a new plan of the same text. None if the report has changed since `history` was read."""
+    unchanged = and_(reports.c.id == history.id, reports.c.revision == history.revision)
+    revised = tx.execute(update(reports).where(unchanged).values(revision=history.revision + 1, planned=now)).rowcount
+    return replace(history, revision=history.revision + 1) if revised else None
+
+
+def settle(
+    tx: Transaction, history: History, report: Report, problem: str | None, destinations: Mapping[str, bool], now: float
+) -> bool:
     """False if the report has changed since `history` was read, in which case its plan is out of date."""
     values = {
         "stale_since": None,
         "planned": now,
         "problem": problem,
+        "destinations": json.encode(destinations),
         "patient": json.encode(report.patient),
         "accession": report.identifier and report.identifier.value,
     }

@@ -50,6 +50,7 @@ reports = Table(
     Column("accession", String, index=True),  # for display; `aliases` identifies
     Column("problem", String, index=True),
     Column("planned", Double),
+    Column("destinations", LargeBinary),  # those of the last plan, which a remap keeps to
 )
 
 aliases = Table(
@@ -120,6 +121,19 @@ terms = Table(
     Index(None, "name", "value", "system", "number"),
 )
 
+# Every version of the site's mapping rules, each whole.
+overlays = Table(
+    "overlays",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("created", Double, nullable=False),
+    Column("author", String, nullable=False),
+    Column("comment", String, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("mappings", String, nullable=False),
+    Column("rules", LargeBinary, nullable=False),
+)
+
 # A row for each report that a destination is behind on.
 outbox = Table(
     "outbox",
@@ -131,5 +145,27 @@ outbox = Table(
     Column("attempts", Integer, nullable=False),
     Column("due", Double),  # null while parked
     Column("reason", String),
+    Column("pausing", Boolean),  # true if the whole destination is left alone until `due`
     Index(None, "destination", "due"),
+)
+
+# The order that an ORU destination holds for a report, until it is cancelled.
+orders = Table(
+    "orders",
+    metadata,
+    Column("destination", String, primary_key=True),
+    Column("report_id", ForeignKey("reports.id"), primary_key=True),
+    Column("body", LargeBinary, nullable=False),
+)
+
+# What a destination in shadow mode would have been sent. It holds report text.
+shadows = Table(
+    "shadows",
+    metadata,
+    Column("destination", String, primary_key=True),
+    Column("report_id", ForeignKey("reports.id"), primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("owed", Boolean, nullable=False),  # the destination really holds an earlier version
+    Column("body", LargeBinary, nullable=False),
+    Index(None, "destination", "time"),
 )

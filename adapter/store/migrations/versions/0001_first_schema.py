@@ -31,6 +31,7 @@ def upgrade() -> None:
         sa.Column("accession", sa.String(), nullable=True),
         sa.Column("problem", sa.String(), nullable=True),
         sa.Column("planned", sa.Double(), nullable=True),
+        sa.Column("destinations", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
     )
     op.create_index(op.f("ix_reports_accession"), "reports", ["accession"], unique=False)
@@ -68,6 +69,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_findings_report_id"), "findings", ["report_id"], unique=False)
     op.create_table(
+        "overlays",
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.Column("comment", sa.String(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("mappings", sa.String(), nullable=False),
+        sa.Column("rules", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_overlays")),
+    )
+    op.create_table(
         "outbox",
         sa.Column("destination", sa.String(), nullable=False),
         sa.Column("report_id", sa.String(), nullable=False),
@@ -76,6 +88,7 @@ def upgrade() -> None:
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("due", sa.Double(), nullable=True),
         sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("pausing", sa.Boolean(), nullable=True),
         sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name=op.f("fk_outbox_report_id")),
         sa.PrimaryKeyConstraint("destination", "report_id", name=op.f("pk_outbox")),
     )
@@ -124,3 +137,22 @@ def upgrade() -> None:
         op.f("ix_terms_name_value_system_number"), "terms", ["name", "value", "system", "number"], unique=False
     )
     op.create_index(op.f("ix_terms_number"), "terms", ["number"], unique=False)
+    op.create_table(
+        "orders",
+        sa.Column("destination", sa.String(), nullable=False),
+        sa.Column("report_id", sa.String(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name=op.f("fk_orders_report_id")),
+        sa.PrimaryKeyConstraint("destination", "report_id", name=op.f("pk_orders")),
+    )
+    op.create_table(
+        "shadows",
+        sa.Column("destination", sa.String(), nullable=False),
+        sa.Column("report_id", sa.String(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("owed", sa.Boolean(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name=op.f("fk_shadows_report_id")),
+        sa.PrimaryKeyConstraint("destination", "report_id", name=op.f("pk_shadows")),
+    )
+    op.create_index(op.f("ix_shadows_destination_time"), "shadows", ["destination", "time"], unique=False)

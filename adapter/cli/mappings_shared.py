@@ -1,0 +1,130 @@
+"""What the commands that use a site's mappings share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adapter.cli.options import existing_store, stopping_on_setup_errors
+from adapter.errors import SetupError
+
+if TYPE_CHECKING:
+    from adapter.mapping.versions import Proposal, Version
+    from adapter.store.database import Database
+    from mappings.checks import Placed
+    from mappings.overlay import Difference
+
+Files = Annotated[list[Path], typer.Argument(help="CSV, xlsx, or ConceptMap JSON files.")]
+Replace = Annotated[bool, typer.Option("--replace", help="The files are all the rules: drop the others.")]
+Limit = Annotated[int, typer.Option(min=1, help="How many rows to print.")]
+Draft = Annotated[list[Path] | None, typer.Option("--mappings", help="A file of rules to try, over those in force.")]
+
+
+@contextmanager
+def stopping_on_problems(status: int = 1) -> Iterator[None]:
+    from adapter.cli.terminal import inert
+    from mappings.overlay import MappingError
+
+    with stopping_on_setup_errors():
+        try:
+            yield
+        except MappingError as error:
+            for problem in error.problems:
+                typer.echo(inert(f"radobs: {problem}"), err=True)
+            raise typer.Exit(status) from None
+
+
+def read(paths: Sequence[Path]) -> list["Placed"]:
+    from mappings import files
+
+    rules = []
+    for path in paths:
+        try:
+            with path.open("rb") as stream:
+                rules += files.read(stream.read(files.MOST_BYTES + 1), str(path))
+        except OSError as error:
+            raise SetupError(f"cannot read {path}: {error.strerror}") from error
+    return rules
+
+
+def save(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise SetupError(f"cannot write {path}: {error.strerror}") from error
+
+
+def version(config: Path | None, data_dir: Path | None, number: int | None = None) -> "Version":
+    """Before there is a store, the shipped tables are in force; but a store that was named must exist."""
+    from adapter import settings
+    from adapter.mapping import versions
+    from adapter.store.database import FILE_NAME
+
+    if not (data_dir or number or (settings.load(config).data_dir / FILE_NAME).exists()):
+        return versions.Version()
+    with existing_store(config, data_dir) as database:
+        return versions.stored(database, number)
+
+
+def drafted(base: "Version", paths: Sequence[Path] | None, *, replace: bool = False) -> "Version":
+    """The version as it would be with these files imported."""
+    from adapter.mapping import versions
+
+    if not paths:
+        return base
+    return versions.Version(number=base.number, rules=versions.propose(base, read(paths), replace=replace).rules)
+
+
+@contextmanager
+def new_or_existing_store(config: Path | None, data_dir: Path | None) -> Iterator["Database"]:
+    """Mappings can be set up before the service first runs."""
+    from adapter import settings
+    from adapter.store.database import FILE_NAME, Database
+
+    folder = settings.load(config, data_dir=data_dir).data_dir
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(f"cannot use the data directory: {error}") from error
+    if not (folder / FILE_NAME).exists():
+        typer.echo(f"Making a new store in {folder}.")
+    with closing(Database(folder)) as database:
+        yield database
+
+
+def adopt(database: "Database", proposal: "Proposal", author: str | None, comment: str) -> None:
+    import getpass
+
+    from adapter.mapping import versions
+
+    try:
+        author = getpass.getuser() if author is None else author
+    except (KeyError, OSError):  # a container's user may have no name
+        raise SetupError("say who makes this change with --author") from None
+    number = versions.adopt(database, proposal, author=author, comment=comment)
+    print_differences(proposal.differences)
+    if number != proposal.base.number:
+        typer.echo(f"Version {number} is in force. `radobs mappings remap` shows what it would change in past reports.")
+
+
+def print_differences(differences: Sequence["Difference"]) -> None:
+    from adapter.cli.terminal import inert
+    from mappings.checks import brief
+
+    for each in differences:
+        for sign, rule in (("-", each.before), ("+", each.after)):
+            if rule:
+                typer.echo(inert(f"{sign} {brief(rule)}" + (f"  # {rule.note}" if rule.note else "")))
+    if not differences:
+        typer.echo("No differences.")
+
+
+def print_rows(headings: Sequence[str], rows: Sequence[Sequence[str | None]], limit: int) -> None:
+    from adapter.cli.terminal import print_table
+
+    if rows:
+        print_table(headings, rows[:limit])
+    if len(rows) > limit:
+        typer.echo(f"and {len(rows) - limit:,} more: raise --limit to see them")

@@ -1,0 +1,1 @@
+"""What a site does with its mappings. The command line only prints what these functions return."""

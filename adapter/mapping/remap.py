@@ -1,0 +1,143 @@
+"""Past reports under other mappings. This works from the stored analyses, whichever model made them, and runs none."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from adapter.identity.versions import standing
+from adapter.mapping import versions
+from adapter.plan import Plan, plan
+from adapter.planner import record
+from adapter.reconcile import Stored, changes
+from adapter.store import overlays, reports, resources
+from adapter.store.database import Database, Transaction
+from adapter.store.reports import Analysed, History
+from fhir_profiles.elements import Json
+from fhir_profiles.transaction import WITHDRAWN
+from mappings.coder import Coder
+from mappings.overlay import MappingError
+from mappings.systems import OWN
+
+BATCH = 32  # reports in a write, which a running service waits for
+
+
+class Effect(Struct, frozen=True, kw_only=True):
+    """What happens to an Observation, in words that those of other reports can share."""
+
+    action: Literal["create", "update", "withdraw"]
+    finding: str
+    before: str = ""
+    after: str = ""
+
+
+class Summary(Struct, kw_only=True):
+    examined: int = 0
+    affected: int = 0  # reports
+    effects: Counter[Effect]  # Observations, each counted once however many destinations hold it
+    examples: dict[Effect, str]  # an accession number
+
+
+class _Remapped(Struct, frozen=True, kw_only=True):
+    report: Analysed
+    history: History
+    plan: Plan
+    effects: list[Effect]
+
+
+def preview(database: Database, coder: Coder) -> Summary:
+    summary = Summary(effects=Counter(), examples={})
+    for examined, affected in _batches(database, coder):
+        _count(summary, examined, affected)
+    return summary
+
+
+def apply(database: Database) -> Summary:
+    """Brings past reports to the version in force. It can be stopped and run again, beside a service or without one."""
+    version, summary = versions.stored(database), Summary(effects=Counter(), examples={})
+    for examined, affected in _batches(database, version.coder):
+        _count(summary, examined, affected and _commit(database, version.number, affected))
+    return summary
+
+
+def _commit(database: Database, number: int, affected: Sequence[_Remapped]) -> list[_Remapped]:
+    """A report that has changed since it was read is left to the planner, which uses the version in force."""
+    done = []
+    with database.write() as tx:
+        if overlays.latest(tx) != number:
+            raise MappingError("the mappings were changed while remapping: run it again")
+        for each in affected:
+            if revised := reports.revise(tx, each.history, time.time()):
+                record(tx, revised, each.plan, each.report.destinations)
+                done.append(each)
+    return done
+
+
+def _batches(database: Database, coder: Coder) -> Iterator[tuple[int, list[_Remapped]]]:
+    after = ""
+    while True:
+        with database.read() as tx:
+            batch = reports.analysed(tx, after, BATCH)
+            remapped = [_remapped(tx, report, coder) for report in batch]
+        if not batch:
+            return
+        yield len(batch), [each for each in remapped if each.effects]
+        after = batch[-1].id
+
+
+def _remapped(tx: Transaction, report: Analysed, coder: Coder) -> _Remapped:
+    history = reports.history(tx, report.id)
+    planned = plan(
+        standing(history.versions),
+        report.analysis,
+        stored=history.findings,
+        stored_for=history.patient,
+        takes_unsigned=report.destinations,
+        coder=coder,
+    )
+    effects: dict[str, Effect] = {}
+    for destination in report.destinations:
+        effects |= _effects(resources.of_report(tx, report.id, destination), planned.resources.get(destination, []))
+    return _Remapped(report=report, history=history, plan=planned, effects=list(effects.values()))
+
+
+def _effects(stored: Sequence[Stored], wanted: Sequence[Json]) -> dict[str, Effect]:
+    live = {each.body["id"]: each.body for each in stored if each.live}
+    changed = (body for body in changes(stored, wanted) if body["resourceType"] == "Observation")
+    return {body["id"]: _effect(live.get(body["id"]), body) for body in changed}
+
+
+def _effect(old: Json | None, new: Json) -> Effect:
+    if old is None or new["status"] == WITHDRAWN:
+        return Effect(action="withdraw" if old else "create", finding=new["code"]["text"])
+    before, after = _said(old), _said(new)
+    return Effect(
+        action="update",
+        finding=old["code"]["text"],
+        before="; ".join(each for each in before if each not in after),
+        after="; ".join(each for each in after if each not in before),
+    )
+
+
+def _said(observation: Json) -> list[str]:
+    """All of its coded content."""
+    concepts = [observation["code"], observation.get("bodySite"), observation.get("valueCodeableConcept")]
+    concepts += (
+        part.get(name) for part in observation.get("component", ()) for name in ("code", "valueCodeableConcept")
+    )
+    return [
+        each["code"] if each["system"] == OWN else f"{each['system']}|{each['code']} {each.get('display', '')}".strip()
+        for concept in filter(None, concepts)
+        for each in concept.get("coding", ())
+    ]
+
+
+def _count(summary: Summary, examined: int, affected: Sequence[_Remapped]) -> None:
+    summary.examined += examined
+    summary.affected += len(affected)
+    for each in affected:
+        summary.effects.update(each.effects)
+        for effect in each.effects:
+            summary.examples.setdefault(effect, each.report.accession or each.report.id)
