@@ -3,6 +3,7 @@
 import re
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from adapter.errors import NotYetError, RefusedError, UnavailableError
@@ -21,15 +22,28 @@ class FhirServer(FhirClient):
     def __init__(self, destination: Destination) -> None:
         super().__init__(destination)
         self.settings = destination
-        self._conditions_work = destination.ids == "own"
+        self._checked = False
 
-    def check_conditions(self) -> None:
-        """A server that ignores `identifier` would apply a conditional write to someone else's resource."""
-        for kind in () if self._conditions_work else WRITTEN[:-1]:
-            found = self.get(kind, identifier=f"{urls.RESOURCE_IDS}|{uuid.uuid4()}", _count="1").get("entry", ())
-            if any(entry.get("resource", {}).get("resourceType") == kind for entry in found):
+    def check_identities(self) -> None:
+        """Once, before the first write: that a write will reach the resource that it means."""
+        if not self._checked:
+            (self._check_conditions if self.settings.ids == "server" else self._check_own_ids)()
+        self._checked = True
+
+    def _check_conditions(self) -> None:
+        for kind in WRITTEN[:-1]:
+            if self._sample(kind, str(uuid.uuid4())):
                 raise UnavailableError(f'the server ignores `identifier` in a search of {kind}: set `ids = "own"`')
-        self._conditions_work = True
+
+    def _check_own_ids(self) -> None:
+        with suppress(RefusedError):  # a server that cannot search by identifier took no conditional writes
+            for each in self._sample("Observation", ""):
+                if _has(each, {"system": urls.RESOURCE_IDS}) and not _has(each, {"value": each.get("id")}):
+                    raise UnavailableError('the server holds findings under its own ids: set `ids = "server"` again')
+
+    def _sample(self, kind: str, value: str) -> list[Json]:
+        entries = self.get(kind, identifier=f"{urls.RESOURCE_IDS}|{value}", _count="1").get("entry", ())
+        return [each for entry in entries if (each := entry.get("resource", {})).get("resourceType") == kind]
 
     def transact(self, bundle: Json) -> None:
         """A server that treats a transaction as a batch answers 200 even when entries fail."""

@@ -41,7 +41,7 @@ class FhirWriter:
 
     def _rounds(self, delivery: Delivery, stored: Sequence[Stored]) -> Iterator[list[Stored]]:
         """Withdrawals go first and alone: they must not wait for the new patient to be found."""
-        self._server.check_conditions()
+        self._server.check_identities()
         if withdrawals := reconcile.withdrawals_due(stored):
             yield withdrawals
         if writes := reconcile.writes_due(stored):

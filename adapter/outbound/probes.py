@@ -61,7 +61,7 @@ def _fhir(destination: Destination) -> Iterator[Remark]:
     with closing(FhirServer(destination)) as server:
         yield from _capabilities(server.get("metadata"), destination)
         server.get("Patient", identifier=f"{urls.RESOURCE_IDS}|{uuid.uuid4()}", _count="1")
-        server.check_conditions()
+        server.check_identities()
     yield Remark("ok", f"{destination.url} lets radobs search. Nothing was written, so the right to write is untested")
 
 

@@ -277,6 +277,13 @@ def test_a_server_that_ignores_identifiers_gets_no_conditional_write(service, pa
     assert states(held()) == [(EFFUSION, LIVE)]
 
 
+def test_a_switch_to_own_ids_makes_no_duplicates(service, patient, held):
+    service().send(oru(EFFUSION, patient=patient))
+    stages = service(ids="own")
+    stages.send(oru(EFFUSION, PNEUMOTHORAX, patient=patient, status="C", minute=5))
+    assert len(held()) == 1 and 'set `ids = "server"` again' in stages.problems()[0][1]
+
+
 def test_a_match_with_someone_elses_resource_is_not_linked_to(service, patient, held, wire):
     wire.answer(lambda method, url, body: method == "POST", 200, {"resourceType": "Device", "id": "pacemaker"})
     stages = service(writes="single")

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from adapter.errors import NotYetError, RefusedError, UnavailableError
 from adapter.inbound import er7
 from adapter.inbound import oru as reader
-from adapter.outbound import oru_message, oru_receiver, oru_text
+from adapter.outbound import oru_message, oru_receiver, oru_results, oru_text
 from adapter.outbound.oru_receiver import OruReceiver
 from adapter.report import Skipped
 from adapter.settings import HOOK, MAIN, Feed, OruDestination, Settings
@@ -187,9 +187,13 @@ def test_a_pid_that_the_charset_cannot_hold_is_not_garbled(service, receiver):
     assert receiver.messages == [] and "change `charset`" in stages.problems()[0][1]
 
 
-def test_an_invalid_message_is_not_sent(service, receiver, monkeypatch):
+@pytest.mark.parametrize(
+    "fault",
+    [(oru_message, "timestamp", lambda _: "yesterday"), (oru_results, "_ACCESSION", "a^b^c^d^e^f^one too many")],
+)
+def test_an_invalid_message_is_not_sent(service, receiver, monkeypatch, fault):
     stages = service()
-    monkeypatch.setattr(oru_message, "timestamp", lambda _: "yesterday")
+    monkeypatch.setattr(*fault)
     stages.send(oru(EFFUSION))
     assert receiver.messages == [] and "not be valid HL7" in stages.problems()[0][1]
 
