@@ -61,9 +61,9 @@ def _is_one(finding: Finding, concept: str, vocabulary: Vocabulary) -> bool:
 
 def _is_everywhere(mention: Mention, concept: str, vocabulary: Vocabulary) -> bool:
     """No nodule in one lobe leaves the other lobes, and no cyst in the spleen leaves the other organs."""
-    if mention.site != vocabulary.link(replace(mention, text="", phrase="", place=None, side=None))[1]:
-        return False
     name = vocabulary.concepts[concept].display
+    if mention.site != vocabulary.link(replace(mention, text=name, phrase=name, place=None, side=None))[1]:
+        return False
     return mention.organ == "other" or (concept, mention.organ) == ("fracture", "bone") or not _generic(concept, name)
 
 
