@@ -42,4 +42,4 @@ def add(tx: Transaction, content: Sequence[Rule], *, author: str, comment: str, 
 def history(tx: Transaction) -> list[Edition]:
     """The newest first."""
     query = select(*(overlays.c[name] for name in Edition.__struct_fields__)).order_by(overlays.c.number.desc())
-    return [convert(row._asdict(), Edition, strict=False) for row in tx.execute(query)]
+    return [convert(row, Edition, strict=False, from_attributes=True) for row in tx.execute(query)]
