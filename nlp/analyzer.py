@@ -19,6 +19,7 @@ from nlp.windows import Window, windows
 
 __all__ = ["Analyzer", "ModelError"]
 
+_LIKELY = 0.5  # words that the vocabulary lacks are no mention unless they are more likely right than wrong
 _KNOWN = {
     "There is no evidence of pneumothorax.": [("pneumothorax", "absent", None)],
     "No pleural effusion, but a small left pneumothorax.": [
@@ -69,7 +70,9 @@ class Analyzer:
     def _analysis(self, reading: _Reading, procedure: str) -> Analysis:
         decoders = sorted(reading.decoders, key=lambda decoder: decoder.window.start)
         text, words = reading.text, vocabulary.shipped()
-        mentions = linked([mention for decoder in decoders for mention in decoder.mentions(self.calibration)], words)
+        mentions = linked([mention for decoder in decoders for mention in decoder.mentions()], words)
+        calibrated = (replace(mention, confidence=self.calibration.confidence(mention)) for mention in mentions)
+        mentions = tuple(mention for mention in calibrated if mention.concept or mention.confidence >= _LIKELY)
         if any(mention.injury for mention in mentions):
             mentions = linked([replace(m, injury=injuries.category(m, mentions, text, words)) for m in mentions], words)
         analysis = Analysis(text=text, language=reading.language, model=self.version)

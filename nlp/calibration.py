@@ -4,17 +4,21 @@ from math import exp, log
 
 from msgspec import Struct
 
+from nlp.analysis import Mention
 
-def log_odds(chance: float) -> float:
-    return log(max(chance, 1e-5) / max(1 - chance, 1e-5))
+
+def evidence(mention: Mention) -> tuple[float, float]:
+    """How sure the network is, as log odds; and whether the vocabulary lacks the words, as it does most false ones."""
+    return log(max(mention.confidence, 1e-5) / max(1 - mention.confidence, 1e-5)), float(mention.concept is None)
 
 
 class Calibration(Struct, frozen=True, kw_only=True):
-    """The defaults say only how sure the heads are together; training fits them on passages that it held out."""
+    """A logistic regression on `evidence`, fitted on passages that training held out. The defaults change nothing."""
 
     slope: float = 1.0
+    unlinked: float = 0.0
     intercept: float = 0.0
 
-    def confidence(self, sureness: dict[str, float]) -> float:
-        joint = sureness["tag"] * sureness["certainty"] * sureness["side"]
-        return round(1 / (1 + exp(-self.slope * log_odds(joint) - self.intercept)), 5)
+    def confidence(self, mention: Mention) -> float:
+        odds, unlinked = evidence(mention)
+        return round(1 / (1 + exp(-self.slope * odds - self.unlinked * unlinked - self.intercept)), 5)

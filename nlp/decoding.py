@@ -10,7 +10,6 @@ import numpy as np
 
 from nlp import heads, sizes
 from nlp.analysis import Mention
-from nlp.calibration import Calibration
 from nlp.labels import Cue
 from nlp.layout import LINE_END, Sentence
 from nlp.phrases import noun_phrase
@@ -42,7 +41,8 @@ class WindowDecoder:
         self.offsets: list[Span] = output.encoding.offsets
         self.words: list[int | None] = output.encoding.word_ids
 
-    def mentions(self, calibration: Calibration) -> Iterator[Mention]:
+    def mentions(self) -> Iterator[Mention]:
+        """Not yet linked, and with the network's own confidence."""
         tags = np.exp(self.output.scores[:, heads.COLUMNS["tag"]])
         tags /= tags.sum(1, keepdims=True)
         spans = list(self._tagged(tags))
@@ -55,8 +55,8 @@ class WindowDecoder:
         for row, (first, last) in enumerate(spans):
             values = {name: choices[best[name][row]] for name, choices in heads.ATTRIBUTES.items()}
             sure = dict(zip(heads.COLUMNS, sureness[row], strict=True))
-            sure["tag"] = 1 - float(tags[first : last + 1, heads.OUTSIDE].min())
-            mention = self._mention(first, last, earliest, confidence=calibration.confidence(sure), **values)
+            real = 1 - float(tags[list(self._word_starts(range(first, last + 1))) or first, heads.OUTSIDE].min())
+            mention = self._mention(first, last, earliest, confidence=real * sure["certainty"] * sure["side"], **values)
             earliest = mention.end
             yield mention
 

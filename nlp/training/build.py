@@ -9,7 +9,7 @@ import msgspec
 from sklearn.linear_model import LogisticRegression
 
 from nlp.analyzer import Analyzer
-from nlp.calibration import Calibration, log_odds
+from nlp.calibration import Calibration, evidence
 from nlp.runtime import CALIBRATION
 from nlp.training import markup
 from nlp.training.export import export
@@ -41,12 +41,13 @@ def calibrate(folder: Path, passages: Sequence[Passage]) -> None:
     (folder / CALIBRATION).write_bytes(msgspec.json.encode(Calibration()))
     analyses = Analyzer(folder).analyze([passage.text for passage in passages])
     seen = [
-        ([log_odds(pair.found.confidence)], pair.agrees("certainty", "side"))
+        (evidence(pair.found), pair.agrees("certainty", "side"))
         for passage, analysis in zip(passages, analyses, strict=True)
         for pair in pairs(passage, analysis.mentions)
         if pair.found
     ]
     if len({right for _, right in seen}) == 2:
         curve = LogisticRegression().fit(*zip(*seen, strict=True))
-        fitted = Calibration(slope=float(curve.coef_[0, 0]), intercept=float(curve.intercept_[0]))
+        slope, unlinked = curve.coef_[0].tolist()
+        fitted = Calibration(slope=slope, unlinked=unlinked, intercept=float(curve.intercept_[0]))
         (folder / CALIBRATION).write_bytes(msgspec.json.encode(fitted))
