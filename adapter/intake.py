@@ -1,16 +1,18 @@
 """The first stage: stored messages become versions of reports."""
 
 import time
+from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from adapter.digest import digest
 from adapter.errors import UnreadableError
-from adapter.inbound import diagnostic_report, oru
+from adapter.inbound import diagnostic_report, fhir_elements, oru
+from adapter.inbound.fhir_parts import Answers
 from adapter.logs import log, log_failure
-from adapter.report import Alias, Report, Skipped
+from adapter.report import Alias, Patient, Report, Skipped
 from adapter.settings import HOOK, Settings
-from adapter.store import inbox, reports
+from adapter.store import inbox, reports, source
 from adapter.store.database import Database, Transaction
 
 BATCH = 32
@@ -20,7 +22,7 @@ Reading = list[Report] | Skipped | UnreadableError
 
 class Intake:
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._settings = database, settings
+        self._database, self._settings, self._source = database, settings, settings.source
 
     def keep(self, feed: str, raw: bytes, refusal: str | None = None) -> int:
         """Returns once the message is on disk."""
@@ -35,33 +37,43 @@ class Intake:
         with self._database.read() as tx:
             messages = inbox.unread(tx, BATCH)
         for message in messages:
-            reading = self.read(message.feed, message.raw)
+            answers = self._answers(message)
+            reading = self.read(message.feed, message.raw, answers)
             try:
-                self._commit(message, reading)
+                self._commit(message, reading, answers)
             except Exception as error:  # if the store is at fault and not the message, parking it fails too
                 log_failure("recording failed", error, message=message.id)
-                self._commit(message, UnreadableError(f"recording it failed with {type(error).__name__}"))
+                self._commit(message, UnreadableError(f"recording it failed with {type(error).__name__}"), Answers())
         return bool(messages)
 
-    def read(self, feed: str, raw: bytes) -> Reading:
+    def read(self, feed: str, raw: bytes, answers: Answers | None = None) -> Reading:
         try:
-            return self._read(feed, raw)
+            return self._read(feed, raw, answers)
         except UnreadableError as error:
             return error
         except Exception as error:  # a fault that one message provokes must not stop the feed
             log_failure("reading failed", error)
             return UnreadableError(f"the reader failed with {type(error).__name__}")
 
-    def _commit(self, message: inbox.Message, reading: Reading) -> None:
+    def _answers(self, message: inbox.Message) -> Answers:
+        if message.feed != HOOK or not self._source:
+            return Answers()
+        with self._database.read() as tx:
+            return Answers(source.answers(tx, message.id))
+
+    def _commit(self, message: inbox.Message, reading: Reading, answers: Answers) -> None:
         with self._database.write() as tx:
             state, reason = _record(tx, message.id, reading)
+            if message.feed == HOOK:
+                state = _await(tx, message.id, answers, state)
             inbox.mark(tx, message.id, state, reason)
         if state == "parked":
             log.warning("message parked", message=message.id, feed=message.feed)
 
-    def _read(self, feed: str, raw: bytes) -> list[Report] | Skipped:
+    def _read(self, feed: str, raw: bytes, answers: Answers | None) -> list[Report] | Skipped:
         if feed == HOOK:
-            found = diagnostic_report.read(diagnostic_report.decode(raw), self._settings.source_server)
+            server, system = (self._source.url, self._source.patient_system) if self._source else (None, None)
+            found = diagnostic_report.read(fhir_elements.decode(raw), server, answers, system)
             return found if isinstance(found, Skipped) else [_named(report) for report in found]
         if feed not in self._settings.feeds:
             raise UnreadableError(f"its feed, {feed!r}, is no longer in the settings")
@@ -70,8 +82,30 @@ class Intake:
 
 def _named(report: Report) -> Report:
     """A DiagnosticReport may be posted with no id. Its content then names it, so that a resend is no duplicate."""
+    if _is_only_a_cause(report):
+        return report
     content = Alias(kind="document", issuer="", value=digest([report.patient, report.effective, report.text]))
     return replace(report, aliases=report.aliases or (content,))
+
+
+def _is_only_a_cause(report: Report) -> bool:
+    """As when a report that a notification names cannot be fetched."""
+    return bool(report.unreadable) and report == Report(unreadable=report.unreadable)
+
+
+def _await(tx: Transaction, message_id: int, answers: Answers, state: inbox.State) -> inbox.State:
+    """Queues the fetches that the message needs. Those of its reports that need none have gone ahead."""
+    seen = {url: (each.outcome, each.reason) for url, each in (answers.fetched or {}).items()}
+    overtaken = answers.fetched is not None and source.outcomes(tx, message_id) != seen
+    source.want(tx, message_id, answers.asked, time.time())
+    if overtaken:
+        return "new"
+    if "wanted" in answers.outcomes:
+        return "fetching"
+    if state == "parked":
+        return "waiting" if "failing" in answers.outcomes else state
+    source.rest(tx, message_id)
+    return state
 
 
 def _record(tx: Transaction, message_id: int, reading: Reading) -> tuple[inbox.State, str | None]:
@@ -87,12 +121,24 @@ def _record(tx: Transaction, message_id: int, reading: Reading) -> tuple[inbox.S
 
 def _add(tx: Transaction, message_id: int, position: int, report: Report) -> str | None:
     """An unreadable version is added all the same, as it supersedes what came before. An empty one erases nothing."""
+    if _is_only_a_cause(report):
+        return report.unreadable
     if not report.aliases:
         return "there is no filler or accession number, so a correction could not be followed: see `accession_field`"
     if report.problem and not report.unreadable:
         return report.problem
+    if report.status == "cancelled" and report.patient == Patient() and report.aliases[0].kind == "resource":
+        report = _deletion(report, source.versions_named(tx, report.aliases[0], message_id))
     try:
         reports.add_version(tx, message_id, position, report, time.time())
     except UnreadableError as error:
         return str(error)
     return report.obstacle
+
+
+def _deletion(notice: Report, earlier: list[Report]) -> Report:
+    """It says only which resource is gone. It follows the versions before it, even if the server's clock is ahead."""
+    times = [notice.changed or datetime.now(UTC), *filter(None, (each.changed for each in earlier))]
+    known = earlier[-1] if earlier else notice
+    names = {"patient": known.patient, "identifier": known.identifier, "accessions": known.accessions}
+    return replace(notice, **names, changed=max(times), sent=max(times))

@@ -19,7 +19,10 @@ from adapter.logs import log, log_failure
 from adapter.outbound.courier import Courier, peer_of
 from adapter.pipeline import load_analyzer
 from adapter.planner import Planner
-from adapter.settings import Settings
+from adapter.settings import Settings, Source
+from adapter.source.fetcher import WORKERS, Fetcher
+from adapter.source.server import SourceServer
+from adapter.source.sweeper import Sweeper
 from adapter.store.database import Database
 from adapter.web import app, credential
 
@@ -47,10 +50,11 @@ def running(settings: Settings) -> Iterator[Service]:
             peer = stack.enter_context(closing(peer_of(destination)))
             stack.enter_context(_repeating(f"courier {name}", Courier(database, name, peer).step))
         ports = {name: stack.enter_context(_listening(name, settings, intake)) for name in settings.feeds}
-        given = settings.api_token
-        token = given.get_secret_value() if given else credential.stored_token(settings.data_dir)
-        web = app.create(database, intake, token, settings.max_message_bytes)
+        token = credential.api_token(settings)
+        web = app.create(database, intake, token, settings)
         http_port = stack.enter_context(_serving(web, settings.http_host, settings.http_port))
+        if settings.source:  # after the listeners, as a sweep may have the server make its handshake
+            stack.enter_context(_following(database, settings, settings.source))
         log.info("started", model=analyzer.version)
         yield Service(mllp_ports=ports, http_port=http_port, token=token)
 
@@ -95,6 +99,19 @@ def _repeating(name: str, step: Callable[[], bool]) -> Iterator[None]:
 
     with _thread(name, run, stopping.set):
         yield
+
+
+@contextmanager
+def _following(database: Database, settings: Settings, source: Source) -> Iterator[None]:
+    with ExitStack() as stack:
+        fetcher = Fetcher(
+            database, source, stack.enter_context(closing(SourceServer(source, settings.max_message_bytes)))
+        )
+        for number in range(WORKERS):
+            stack.enter_context(_repeating(f"fetcher {number}", partial(fetcher.step, untried=number == 0)))
+        server = stack.enter_context(closing(SourceServer(source)))
+        sweeper = Sweeper(database, source, server, unasked=settings.fhir_source is not None)
+        yield stack.enter_context(_repeating("sweeper", sweeper.step))
 
 
 @contextmanager

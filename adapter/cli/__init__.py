@@ -2,7 +2,20 @@
 
 import typer
 
-from adapter.cli import analyze, check, demo, destinations, evaluate, mappings, profiles, retry, serve, status, train
+from adapter.cli import (
+    analyze,
+    check,
+    demo,
+    destinations,
+    evaluate,
+    mappings,
+    profiles,
+    retry,
+    serve,
+    status,
+    subscribe,
+    train,
+)
 
 app = typer.Typer(
     help="Turn radiology reports into coded FHIR Observations.",
@@ -14,6 +27,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(analyze.analyze)
 app.command()(serve.serve)
+app.command()(subscribe.subscribe)
 app.command()(check.check)
 app.command()(destinations.shadow)
 app.command()(destinations.public_keys)

@@ -82,7 +82,7 @@ def _converted(data: bytes, media_type: str, *, nested: bool) -> str:
     if (kind.endswith(("xml", "cda-level-one")) or b"<ClinicalDocument" in head) and _XML_START.match(head):
         if nested:
             raise UnreadableError("the CDA document holds another XML document")
-        return _cda(_xml(data, charset))
+        return _cda(xml_of(data, charset))
     if kind.startswith("text/"):
         return rendered(data.decode(charset or "utf-8").removeprefix("\ufeff"))
     raise UnreadableError(f"the document is {kind[:60]}, and only text, PDF, RTF, HTML and CDA are read")
@@ -196,7 +196,7 @@ def _html(source: str, *, keep_lines: bool = False) -> str:
     return _tidy("".join(page.pieces))
 
 
-def _xml(data: bytes, charset: str | None) -> Element:
+def xml_of(data: bytes, charset: str | None) -> Element:
     from defusedxml import DefusedXmlException, ElementTree
 
     _check(data.count(b"<"), MAX_TAGS, "tags")

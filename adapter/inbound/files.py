@@ -11,14 +11,16 @@ import msgspec
 from msgspec import Struct
 
 from adapter.errors import UnreadableError
-from adapter.inbound import batches, diagnostic_report, documents, oru
+from adapter.inbound import batches, diagnostic_report, documents, fhir_xml, oru
 from adapter.report import Report, Skipped, text_problem, without_formatting
 from adapter.settings import Feed
 from fhir_profiles.elements import Json
 
 _NOT_READ = (".csv", ".tsv", ".xlsx", ".doc", ".docx", ".gz", ".zip")  # lest they pass for one report
 _DOCUMENTS = {".pdf": "application/pdf", ".xml": "text/xml", ".html": "text/html", ".htm": "text/html"}
-_DOCUMENT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:%PDF-|\{\\rtf|<\?xml|<ClinicalDocument)")
+_DOCUMENT_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:%PDF-|\{\\rtf|<\?xml|<ClinicalDocument|<(?:Bundle|DiagnosticReport)\b)"
+)
 _HL7_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x0b]*(?:MSH|FHS|BHS)[^\w\s]{4}")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"|\Z)')
 
@@ -50,8 +52,8 @@ def read(stream: BufferedIOBase, name: str, feed: Feed, limit: int) -> Iterator[
         elif _JSON_START.match(head) or suffix in (".json", ".jsonl", ".ndjson"):
             yield from _json(lines, name, feed.encoding or "utf-8", limit)
         elif _DOCUMENT_START.match(head) or suffix in _DOCUMENTS:
-            kind = _DOCUMENTS.get(suffix, "text/xml") + (f";charset={feed.encoding}" if feed.encoding else "")
-            yield from _items(name, lambda: _plain(documents.text_of(_joined(lines, limit), kind)))
+            kind = _DOCUMENTS.get(suffix, "text/xml")
+            yield from _items(name, lambda: _document(_joined(lines, limit), kind, feed.encoding))
         elif suffix in _NOT_READ:
             raise UnreadableError(f"{suffix} files are not read: give text, a document, JSON Lines, HL7 or FHIR JSON")
         else:
@@ -98,6 +100,12 @@ def _items(place: str, reader: Callable[[], list[Report] | Skipped], given: str 
     for content in [found] if isinstance(found, Skipped) else found:
         own = content.identifier.value if isinstance(content, Report) and content.identifier else place
         yield Item(id=own if given is None else given, place=place, content=content)
+
+
+def _document(data: bytes, kind: str, encoding: str | None) -> list[Report] | Skipped:
+    if fhir_xml.is_fhir(data):
+        return diagnostic_report.read(fhir_xml.resource(data, encoding), None)
+    return _plain(documents.text_of(data, kind + (f";charset={encoding}" if encoding else "")))
 
 
 def _plain(text: str, procedure: str | None = None) -> list[Report]:

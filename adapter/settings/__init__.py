@@ -10,9 +10,11 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from adapter.errors import SetupError
 from adapter.settings.destination import AnyDestination, Destination, OruDestination
 from adapter.settings.feed import Feed
-from adapter.settings.fields import BaseUrl, Port
+from adapter.settings.fields import Port
+from adapter.settings.server import Server
+from adapter.settings.source import Source
 
-__all__ = ["HOOK", "LOCAL", "MAIN", "Destination", "Feed", "OruDestination", "Settings", "load"]
+__all__ = ["HOOK", "LOCAL", "MAIN", "Destination", "Feed", "OruDestination", "Settings", "Source", "load"]
 
 MAIN = "main"  # the name of the feed and of the destination that flags set up
 LOCAL = "local"  # the service's own store, as a destination
@@ -29,7 +31,7 @@ class Settings(BaseSettings):
     model: Path | None = None
     threads: int | None = Field(default=None, gt=0)
     max_message_bytes: int = Field(default=50_000_000, gt=0)
-    fhir_source: BaseUrl | None = None
+    fhir_source: Source | None = None
     feeds: dict[str, Feed] = Field(default={MAIN: Feed()}, min_length=1)
     destinations: dict[str, AnyDestination] = {}
 
@@ -49,10 +51,19 @@ class Settings(BaseSettings):
         return sections
 
     @property
+    def source(self) -> Source | None:
+        """The server that reports come from: `fhir_source`, else the only FHIR destination, with its credential."""
+        servers = [each for each in self.destinations.values() if isinstance(each, Destination)]
+        if self.fhir_source or len(servers) != 1:
+            return self.fhir_source
+        return Source(
+            **{name: getattr(servers[0], name) for name in servers[0].model_fields_set & {*Server.model_fields}}
+        )
+
+    @property
     def source_server(self) -> str | None:
-        """The server whose resources the ids in an inbound DiagnosticReport mean."""
-        urls = [each.url for each in self.destinations.values() if isinstance(each, Destination)]
-        return self.fhir_source or (urls[0] if len(urls) == 1 else None)
+        """To which the ids in an inbound DiagnosticReport belong."""
+        return source.url if (source := self.source) else None
 
 
 def load(

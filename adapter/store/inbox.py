@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, insert, select, update
 from adapter.store.database import Transaction
 from adapter.store.schema import messages
 
-State = Literal["read", "skipped", "parked"]
+State = Literal["new", "fetching", "waiting", "read", "skipped", "parked"]
 
 # Built once, as the sender waits for them.
 _FIND = select(messages.c.id).where(messages.c.feed == bindparam("feed"), messages.c.digest == bindparam("digest"))

@@ -4,16 +4,19 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Row, Table, exists, func, select, update
+from sqlalchemy import ColumnElement, Row, Table, exists, func, null, select, update
 
+from adapter.store import source
 from adapter.store.database import Transaction
 from adapter.store.reports import mark_stale
-from adapter.store.schema import messages, outbox, reports, versions
+from adapter.store.schema import messages, outbox, reports, sweeps, versions
 
 State = Literal["parked", "refused", "waiting", "skipped"]
-Kind = Literal["message", "report", "delivery"]
+Kind = Literal["message", "report", "delivery", "sweep"]
 
 _STOPPED = messages.c.state.in_(("parked", "refused"))
+_WAITING = messages.c.state == "waiting"
+_COMING = messages.c.state.in_(("new", "fetching"))
 # A report that is parked because its message is, is listed once, as the message.
 _PARKED_REPORT = reports.c.problem.is_not(None) & ~exists().where(
     versions.c.report_id == reports.c.id, versions.c.message_id == messages.c.id, messages.c.reason == reports.c.problem
@@ -43,12 +46,13 @@ def counts(tx: Transaction) -> Counts:
     def count(table: Table, *conditions: ColumnElement[bool]) -> int:
         return tx.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
 
-    unplanned = count(messages, messages.c.state == "new") + count(reports, reports.c.stale_since.is_not(None))
+    unplanned = count(messages, _COMING) + count(reports, reports.c.stale_since.is_not(None))
+    unfetched = count(messages, _WAITING) + count(sweeps, sweeps.c.reason.is_not(None))
     return Counts(
         messages=count(messages),
         reports=count(reports),
         queued=unplanned + count(outbox, outbox.c.reason.is_(None)),
-        waiting=count(outbox, outbox.c.reason.is_not(None), outbox.c.due.is_not(None)),
+        waiting=unfetched + count(outbox, outbox.c.reason.is_not(None), outbox.c.due.is_not(None)),
         parked=count(messages, _STOPPED) + count(reports, _PARKED_REPORT) + count(outbox, outbox.c.due.is_(None)),
         skipped=count(messages, messages.c.state == "skipped"),
     )
@@ -56,15 +60,16 @@ def counts(tx: Transaction) -> Counts:
 
 def problems(tx: Transaction, limit: int, *, skipped: bool = False) -> list[Problem]:
     """The newest first."""
-    found = _messages(tx, messages.c.state == "skipped" if skipped else _STOPPED, limit)
+    found = _messages(tx, messages.c.state == "skipped" if skipped else _STOPPED | _WAITING, limit)
     if not skipped:
-        found += _reports(tx, limit) + _deliveries(tx, limit)
+        found += _reports(tx, limit) + _deliveries(tx, limit) + _sweeps(tx)
     return sorted(found, key=lambda problem: problem.since, reverse=True)[:limit]
 
 
 def retry(tx: Transaction, now: float, *, skipped: bool = False) -> int:
     """Queues everything that is parked or waiting. What is still wrong comes back."""
-    states = ("parked", "skipped") if skipped else ("parked",)
+    states = ("parked", "waiting", "skipped") if skipped else ("parked", "waiting")
+    source.retry(tx, now)
     queued = mark_stale(tx, _PARKED_REPORT, now)
     queued += tx.execute(update(messages).where(messages.c.state.in_(states)).values(state="new")).rowcount
     failed = update(outbox).where(outbox.c.reason.is_not(None))
@@ -91,6 +96,12 @@ def _deliveries(tx: Transaction, limit: int) -> list[Problem]:
     query = select(outbox, reports.c.id, reports.c.accession, outbox.c.queued.label("since")).join(reports)
     rows = tx.execute(query.where(outbox.c.reason.is_not(None)).order_by(outbox.c.queued.desc()).limit(limit))
     return [_problem(row, "parked" if row.due is None else "waiting", "delivery", row.destination) for row in rows]
+
+
+def _sweeps(tx: Transaction) -> list[Problem]:
+    columns = (sweeps.c.server.label("id"), sweeps.c.watermark.label("since"), null().label("accession"))
+    rows = tx.execute(select(*columns, sweeps.c.reason).where(sweeps.c.reason.is_not(None)))
+    return [_problem(row, "waiting", "sweep", None) for row in rows]
 
 
 def _problem(row: Row[*tuple[Any, ...]], state: State, kind: Kind, where: str | None) -> Problem:

@@ -32,12 +32,37 @@ messages = Table(
     Column("feed", String, nullable=False),
     Column("digest", String, nullable=False),
     Column("received", Double, nullable=False),
-    Column("state", String, nullable=False),  # new, read, skipped, parked, or refused: incomplete, never to be read
+    Column("state", String, nullable=False),  # new, fetching, waiting, read, skipped, parked; refused if incomplete
     Column("reason", String),
     Column("raw", LargeBinary, nullable=False),
     UniqueConstraint("feed", "digest"),
     Index(None, "state", "id"),
     sqlite_autoincrement=True,
+)
+
+# What a message refers to on the FHIR source, and the answer, which may hold report text.
+fetches = Table(
+    "fetches",
+    metadata,
+    Column("message_id", ForeignKey("messages.id"), primary_key=True),
+    Column("url", String, primary_key=True),
+    Column("accept", String, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due", Double, index=True),  # null if it is not to be tried again
+    Column("outcome", String, nullable=False),
+    Column("reason", String),
+    Column("content_type", String, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+sweeps = Table(
+    "sweeps",
+    metadata,
+    Column("server", String, primary_key=True),
+    Column("watermark", Double, nullable=False),
+    Column("due", Double),
+    Column("reason", String),  # why the last one failed
+    Column("subscription", String),  # the id of the one that radobs made
 )
 
 reports = Table(

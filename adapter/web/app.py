@@ -8,17 +8,19 @@ from starlette.exceptions import HTTPException
 from adapter.intake import Intake
 from adapter.logs import log_failure
 from adapter.pipeline import RELEASE
+from adapter.settings import Settings
 from adapter.store.database import Database
-from adapter.web import fhir, operations
-from adapter.web.credential import is_authorised
+from adapter.web import fhir, hook, operations
+from adapter.web.credential import hook_token, is_authorised
 from adapter.web.responses import as_json, outcome
 
 HEALTH = "/healthz"
 
 
-def create(database: Database, intake: Intake, token: str, limit: int) -> FastAPI:
+def create(database: Database, intake: Intake, token: str, settings: Settings) -> FastAPI:
     app = FastAPI(title="radobs", version=RELEASE, docs_url=None, redoc_url=None)  # those pages load from a CDN
-    app.include_router(fhir.routes(database, intake, limit))
+    app.include_router(fhir.routes(database))
+    app.include_router(hook.routes(database, intake, settings))
     app.include_router(operations.routes(database))
 
     @app.get(HEALTH)
@@ -32,7 +34,7 @@ def create(database: Database, intake: Intake, token: str, limit: int) -> FastAP
     @app.middleware("http")
     async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
         """Around the whole application, so that a route cannot be added without it."""
-        if request.scope["path"] != HEALTH and not is_authorised(request.headers.get("Authorization", ""), token):
+        if request.scope["path"] != HEALTH and not _is_allowed(request, token):
             refusal = outcome(401, "send the API token as `Authorization: Bearer TOKEN`")
             refusal.headers["WWW-Authenticate"] = "Bearer"
             return refusal
@@ -43,3 +45,12 @@ def create(database: Database, intake: Intake, token: str, limit: int) -> FastAP
             return outcome(500, "the request failed: send it again")
 
     return app
+
+
+def _is_allowed(request: Request, token: str) -> bool:
+    """HAPI's client reads the CapabilityStatement before it sends."""
+    header, path = request.headers.get("Authorization", ""), request.scope["path"]
+    notifying = request.method in ("POST", "PUT", "DELETE") and f"{path}/".startswith("/fhir/")
+    return is_authorised(header, token) or (
+        (notifying or path == "/fhir/metadata") and is_authorised(header, hook_token(token))
+    )

@@ -1,12 +1,23 @@
-"""The bearer token that every route but health requires."""
+"""The bearer token that every route but health requires, and the lesser one that a FHIR server is given."""
 
+import hmac
 import os
 import secrets
 from pathlib import Path
 
 from adapter.errors import SetupError
+from adapter.settings import Settings
 
 FILE_NAME = "api-token"
+
+
+def api_token(settings: Settings) -> str:
+    return settings.api_token.get_secret_value() if settings.api_token else stored_token(settings.data_dir)
+
+
+def hook_token(token: str) -> str:
+    """Whoever can read a Subscription can read this, so it only lets reports in."""
+    return hmac.digest(token.encode(), b"radobs hook", "sha256").hex()
 
 
 def stored_token(data_dir: Path) -> str:
@@ -24,3 +35,8 @@ def stored_token(data_dir: Path) -> str:
 def is_authorised(header: str, token: str) -> bool:
     scheme, _, given = header.partition(" ")
     return scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode())
+
+
+def is_signed(body: bytes, signature: str, secret: str) -> bool:
+    expected = hmac.digest(secret.encode(), body, "sha256").hex()
+    return secrets.compare_digest(signature.strip().lower().encode(), expected.encode())

@@ -1,26 +1,22 @@
-"""The FHIR routes: DiagnosticReports in, Observations out."""
+"""The FHIR routes that read: Observations, and what the service can do."""
 
-from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Request, Response
 
-from adapter.errors import UnreadableError
-from adapter.intake import Intake
-from adapter.report import Skipped
-from adapter.settings import HOOK
+from adapter.pipeline import RELEASE
 from adapter.store import search
 from adapter.store.database import Database
 from adapter.web import query
 from adapter.web.responses import as_fhir, outcome
+from fhir_profiles import package
 from fhir_profiles.elements import Json, filled
 
 
-def routes(database: Database, intake: Intake, limit: int) -> APIRouter:
+def routes(database: Database) -> APIRouter:
     router = APIRouter(prefix="/fhir")
 
-    @router.post("/DiagnosticReport")
-    @router.put("/DiagnosticReport/{resource_id}")
-    async def receive(request: Request) -> Response:
-        return await run_in_threadpool(_keep, intake, await _body(request, limit))
+    @router.get("/metadata")
+    def capabilities(request: Request) -> Response:
+        return as_fhir(_statement(request))
 
     @router.get("/Observation")
     def find(request: Request) -> Response:
@@ -40,29 +36,15 @@ def routes(database: Database, intake: Intake, limit: int) -> APIRouter:
     return router
 
 
-async def _body(request: Request, limit: int) -> bytes:
-    too_long = HTTPException(413, f"the body is over the limit of {limit:,} bytes")
-    if int(request.headers.get("Content-Length", 0)) > limit:
-        raise too_long
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise too_long
-    return bytes(body)
-
-
-def _keep(intake: Intake, raw: bytes) -> Response:
-    """The body is kept whatever it is. It is read here only to tell the sender what will become of it."""
-    kept = f"stored as message {intake.keep(HOOK, raw)}"
-    reading = intake.read(HOOK, raw)
-    if isinstance(reading, UnreadableError):
-        return outcome(400, f"{kept} and parked: {reading}")
-    if isinstance(reading, Skipped):
-        return outcome(202, f"{kept} and skipped: {reading.reason}", "warning")
-    if obstacles := [report.obstacle for report in reading if report.obstacle]:
-        return outcome(202, f"{kept} and parked: {'; '.join(obstacles)}", "warning")
-    return outcome(202, kept, "information")
+def _statement(request: Request) -> Json:
+    """As an instance it is not the definition that the package holds, so it drops that one's URL."""
+    statement = package.compiled("CapabilityStatement-radobs-service")
+    return {name: value for name, value in statement.items() if name not in ("id", "url", "version")} | {
+        "kind": "instance",
+        "instantiates": [statement["url"]],
+        "software": statement["software"] | {"version": RELEASE},
+        "implementation": {"description": statement["title"], "url": f"{request.base_url}fhir"},
+    }
 
 
 def _searchset(page: search.Page, request: Request) -> Json:

@@ -4,6 +4,7 @@ import msgspec
 from fastapi import Response
 
 from adapter.fhir_client import FHIR_JSON
+from fhir_profiles.elements import Json
 
 _ISSUE_CODES = {400: "invalid", 401: "login", 404: "not-found", 405: "not-supported", 413: "too-long"}
 
@@ -17,6 +18,9 @@ def as_fhir(resource: object, status: int = 200) -> Response:
 
 
 def outcome(status: int, text: str, severity: str = "error") -> Response:
+    return as_fhir(issue(status, text, severity), status)
+
+
+def issue(status: int, text: str, severity: str) -> Json:
     code = _ISSUE_CODES.get(status, "informational" if status < 300 else "exception")
-    issue = {"severity": severity, "code": code, "diagnostics": text}
-    return as_fhir({"resourceType": "OperationOutcome", "issue": [issue]}, status)
+    return {"resourceType": "OperationOutcome", "issue": [{"severity": severity, "code": code, "diagnostics": text}]}

@@ -126,6 +126,30 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_versions_report_id"), "versions", ["report_id"], unique=False)
     op.create_table(
+        "fetches",
+        sa.Column("message_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("url", sa.String(), nullable=False),
+        sa.Column("accept", sa.String(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=True),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("content_type", sa.String(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["message_id"], ["messages.id"], name=op.f("fk_fetches_message_id")),
+        sa.PrimaryKeyConstraint("message_id", "url", name=op.f("pk_fetches")),
+    )
+    op.create_index(op.f("ix_fetches_due"), "fetches", ["due"], unique=False)
+    op.create_table(
+        "sweeps",
+        sa.Column("server", sa.String(), nullable=False),
+        sa.Column("watermark", sa.Double(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=True),
+        sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("subscription", sa.String(), nullable=True),
+        sa.PrimaryKeyConstraint("server", name=op.f("pk_sweeps")),
+    )
+    op.create_table(
         "terms",
         sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("name", sa.String(), nullable=False),

@@ -1,0 +1,1 @@
+"""Calls to the FHIR server that reports come from: fetches, sweeps and the Subscription."""
