@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from nlp import brain, injuries, language, vocabulary
 from nlp.analysis import Analysis
 from nlp.calibration import Calibration
+from nlp.context import in_context
 from nlp.decoding import WindowDecoder
 from nlp.interpretation import linked, with_mentions
 from nlp.layout import read_layout
@@ -72,9 +73,8 @@ class Analyzer:
         text, words = reading.text, vocabulary.shipped()
         mentions = linked([mention for decoder in decoders for mention in decoder.mentions()], words)
         calibrated = (replace(mention, confidence=self.calibration.confidence(mention)) for mention in mentions)
-        mentions = tuple(mention for mention in calibrated if mention.concept or mention.confidence >= _LIKELY)
-        if any(mention.injury for mention in mentions):
-            mentions = linked([replace(m, injury=injuries.category(m, mentions, text, words)) for m in mentions], words)
+        found = in_context(text, [each for each in calibrated if each.concept or each.confidence >= _LIKELY])
+        mentions = linked([replace(m, injury=injuries.category(m, found, text, words)) for m in found], words)
         analysis = Analysis(text=text, language=reading.language, model=self.version)
         if decoders and brain.is_head_report(procedure, (window.text for window in reading.windows), mentions):
             cues = tuple(brain.cue_entity(text, *cue) for decoder in decoders for cue in decoder.cues())

@@ -20,6 +20,7 @@ _GROUPS: dict[Any, tuple[Cue, ...]] = {
 }
 _GROUP_OF = {cue: group for group, cues in _GROUPS.items() for cue in cues}
 _HEAD_PROCEDURE = re.compile(r"(?<!femoral )(?<!radial )(?<!humeral )\bhead\b|brain|crani(?!ocaud)|cerebr|skull", re.I)
+_PART = re.compile(r"\b(?:no|without)\s+(?:evidence\s+of\s+)?(?:large|major|sizeable|other|additional|further)\b", re.I)
 _HEAD_WORDS = re.compile(
     r"\b(?:brain|intracranial|cerebr|cerebell|subdural|subarachnoid|extra-?axial|midline (?:shift|struct)|sulci\b"
     r"|cisterns|(?:gr[ae]y|white).matter|gr[ae]y.white|posterior fossa|[a-z]{5}tentorial|(?:ct|mri) (?:of the )?head"
@@ -35,15 +36,22 @@ def is_head_report(procedure: str, body: Iterable[str], mentions: Sequence[Menti
     return sum(len(_HEAD_WORDS.findall(text)) for text in body) > elsewhere
 
 
-def summarise(findings: Iterable[Finding], mentions: Sequence[Mention]) -> dict[Injury, InjuryState]:
+def summarise(text: str, findings: Iterable[Finding], mentions: Sequence[Mention]) -> dict[Injury, InjuryState]:
     """The most positive word on each category wins."""
     states: dict[Injury, InjuryState] = dict.fromkeys(get_args(Injury), "not_mentioned")
     for finding in findings:
         old_infarct = (finding.injury, finding.acuity) == ("stroke", "chronic")
-        if not finding.says_nothing_new and not old_infarct:
+        if not (
+            old_infarct or finding.says_nothing_new or all(_denies_part(text, mentions[i]) for i in finding.mentions)
+        ):
             for name in filter(None, (finding.injury, *(d for i in finding.mentions for d in densities(mentions[i])))):
                 states[name] = max(states[name], _STATE_OF[finding.certainty], key=_STATES.index)
     return states
+
+
+def _denies_part(text: str, mention: Mention) -> bool:
+    """ "No large hemorrhage or collection" leaves room for a small one of either."""
+    return mention.certainty == "absent" and bool(_PART.search(text, mention.sentence[0], mention.start))
 
 
 def cue_entity(text: str, span: Span, cue: Cue) -> Entity:

@@ -28,9 +28,15 @@ _CONCEPTS: dict[Injury, str] = {
     "density_mixed": "mixed_density",
 }
 CATEGORY_OF = {concept: category for category, concepts in _CONCEPTS.items() for concept in concepts.split()}
+# These can be of several categories or of none, so the model's reading stands. Any other concept has no category.
+OPEN_CONCEPTS = frozenset(
+    """restricted_diffusion abnormal_density hypoxic_ischemic_brain_injury defect scar collapse entrapment crowding
+    recurrent_disease demyelination dilatation prominence widening displacement superficial_siderosis diastasis
+    fistula tonsillar_ectopia""".split()  # noqa: SIM905
+)
 _ANY_DENSITY = r"[\s-]*(?:dens|attenuat)"
 _DENSITY_WORDS: dict[Injury, re.Pattern[str]] = {
-    "density_high": re.compile(rf"\b(?:hyper|high|increased){_ANY_DENSITY}", re.I),
+    "density_high": re.compile(rf"\b(?:hyper|high|increased){_ANY_DENSITY}|(?<!-)\bdense\b", re.I),
     "density_low": re.compile(rf"\b(?:hypo|low|decreased){_ANY_DENSITY}", re.I),
     "density_mixed": re.compile(rf"\bmixed{_ANY_DENSITY}", re.I),
 }
@@ -39,10 +45,14 @@ _OUT_OF_PROPORTION = re.compile(r"out of proportion|disproportion|hydroceph|obst
 
 
 def category(mention: Mention, mentions: Sequence[Mention], text: str, vocabulary: Vocabulary) -> Injury | None:
-    if not mention.injury or mention.organ not in (*HEAD_ORGANS, "device"):
+    if not mention.concept or mention.organ not in (*HEAD_ORGANS, "device"):
         return None
-    line = vocabulary.concept_line(mention.concept) if mention.concept else ()
-    named = next((CATEGORY_OF[concept] for concept in line if concept in CATEGORY_OF), mention.injury)
+    line = vocabulary.concept_line(mention.concept)
+    unnamed = None if OPEN_CONCEPTS.isdisjoint(line) else mention.injury
+    named = next((CATEGORY_OF[concept] for concept in line if concept in CATEGORY_OF), unnamed)
+    active_density = named in _DENSITY_WORDS and mention.significance == "significant"
+    if not named or not (mention.injury or active_density):
+        return None
     if named == "lesion" and mention.injury in ("hemorrhage", "stroke") and "lesion" in mention.text.lower():
         return mention.injury
     return None if _explained_away(named, mention, mentions, text) else named

@@ -23,7 +23,7 @@ def with_mentions(analysis: Analysis, mentions: tuple[Mention, ...], vocabulary:
     if analysis.brain_injuries is None:
         return replace(analysis, mentions=mentions, findings=merged)
     cues = [entity for entity in analysis.entities if entity.group != "injury"]
-    summary = brain.summarise(merged, mentions)
+    summary = brain.summarise(analysis.text, merged, mentions)
     return replace(
         analysis, mentions=mentions, findings=merged, entities=brain.entities(mentions, cues), brain_injuries=summary
     )

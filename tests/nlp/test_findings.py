@@ -3,7 +3,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from nlp import injuries, training, vocabulary
+from nlp import context, injuries, training, vocabulary
 from nlp.analysis import Analysis, Mention
 from nlp.interpretation import linked, with_mentions
 from nlp.layout import read_layout
@@ -121,6 +121,7 @@ def test_a_doubtful_finding_is_held():
     ("report", "category", "state"),
     [
         ("No new [hemorrhage|brain absent unchanged hemorrhage].", "hemorrhage", "not_mentioned"),
+        ("No large mass or [hemorrhage|brain absent hemorrhage].", "hemorrhage", "not_mentioned"),
         ("Resolved [hemorrhage|brain absent resolved hemorrhage].", "hemorrhage", "negative"),
         ("Likely [SAH|brain possible sig hemorrhage]. No [SDH|brain absent hemorrhage].", "hemorrhage", "possible"),
         ("Old [SDH|brain present sig chronic hemorrhage].", "hemorrhage", "positive"),
@@ -166,4 +167,25 @@ def test_a_category_must_fit_its_organ_concept_and_explanation(report, wanted):
 
 
 def test_the_categories_name_real_concepts():
-    assert injuries.CATEGORY_OF.keys() <= WORDS.concepts.keys()
+    assert injuries.CATEGORY_OF.keys() | injuries.OPEN_CONCEPTS <= WORDS.concepts.keys()
+
+
+@pytest.mark.parametrize(
+    ("report", "wanted"),
+    [
+        (
+            "{0}. {0}. Progression compared with last week. {0}.",
+            [("indeterminate", None), ("worse", None), ("indeterminate", None)],
+        ),
+        ("{0}, partial regression.", [("improved", None)]),
+        ("{0}. Progression of the mass.", [("indeterminate", None)]),
+        ("Since the prior study, increased {0}. Increased {0}.", [("worse", None), ("indeterminate", None)]),
+        (
+            "Stable left [effusion|pleura present unchanged sig left]. The {0} is loculated.",
+            [("unchanged", "left")] * 2,
+        ),
+    ],
+)
+def test_context_fills_in_only_what_is_plain(report, wanted):
+    analysis = analysed(report.format("[effusion|pleura present sig]"))
+    assert [(m.change, m.side) for m in context.in_context(analysis.text, analysis.mentions)] == wanted
