@@ -104,9 +104,8 @@ def _repeating(name: str, step: Callable[[], bool]) -> Iterator[None]:
 @contextmanager
 def _following(database: Database, settings: Settings, source: Source) -> Iterator[None]:
     with ExitStack() as stack:
-        fetcher = Fetcher(
-            database, source, stack.enter_context(closing(SourceServer(source, settings.max_message_bytes)))
-        )
+        limited = stack.enter_context(closing(SourceServer(source, settings.max_message_bytes)))
+        fetcher = Fetcher(database, source, limited)
         for number in range(WORKERS):
             stack.enter_context(_repeating(f"fetcher {number}", partial(fetcher.step, untried=number == 0)))
         server = stack.enter_context(closing(SourceServer(source)))

@@ -1,9 +1,8 @@
 """`radobs subscribe`"""
 
-import time
 from contextlib import closing
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -32,43 +31,34 @@ def subscribe(
     Exits with 1 if the server refuses or does not activate the Subscription, and with 2 if the settings are wrong.
     """
     from adapter import settings
-    from adapter.cli.terminal import inert
     from adapter.source import subscription
-    from adapter.store import source
     from adapter.web import credential
 
     with stopping_on_setup_errors():
-        chosen = settings.load(config, destination={"url": fhir_url}, data_dir=data_dir)
-        if not (origin := chosen.source):
+        chosen, endpoint = settings.load(config, destination={"url": fhir_url}, data_dir=data_dir), _endpoint(url)
+        if not (source := chosen.source):
             raise SetupError("there is no server to subscribe to: set `fhir_source.url`, or give --fhir-url")
         if payload is Payload.ID and not topic:
             raise SetupError("only a topic's notifications can be id-only: give --topic, or another --payload")
-        endpoint = _endpoint(url)
-    with existing_store(config, data_dir) as database, closing(subscription.client(origin)) as server:
-        with database.read() as tx:
-            known = sweep.subscription if (sweep := source.sweep(tx, origin.url)) else None
+    with existing_store(config, data_dir) as database, closing(subscription.client(source)) as server:
         try:
             if remove:
-                if found := subscription.find(server, endpoint, known):
-                    server.request("DELETE", f"Subscription/{found}")
-                with database.write() as tx:
-                    source.save_subscription(tx, origin.url, None)
-                typer.echo(inert(f"Subscription/{found} is deleted" if found else "there is no Subscription to delete"))
-                return
+                gone = subscription.remove(database, server, endpoint)
+                _end(f"Subscription/{gone} is deleted" if gone else "there is no Subscription to delete", ok=True)
             token = credential.hook_token(credential.api_token(chosen))
-            made = subscription.register(
-                server, subscription.wanted(origin, endpoint, token, payload.value, topic), known
-            )
-            with database.write() as tx:
-                source.ask_for_sweep(tx, origin.url, time.time())
-                source.save_subscription(tx, origin.url, made)
-            state = subscription.settled(server, made, wait)
+            wanted = subscription.wanted(source, endpoint, token, payload.value, topic)
+            state = subscription.settled(server, subscription.register(database, server, wanted), wait)
         except DeliveryError as error:
-            typer.echo(inert(f"radobs: {error}"), err=True)
-            raise typer.Exit(1) from None
-    cause = f": {state['error']}" if "error" in state else ""
-    typer.echo(inert(f"Subscription/{made} to {endpoint} is {state.get('status')}{cause}"))
-    raise typer.Exit(int(state.get("status") != "active"))
+            _end(f"radobs: {error}", ok=False)
+    status, cause = state.get("status"), f": {state['error']}" if "error" in state else ""
+    _end(f"Subscription/{state.get('id')} to {endpoint} is {status}{cause}", ok=status == "active")
+
+
+def _end(text: str, *, ok: bool) -> NoReturn:
+    from adapter.cli.terminal import inert
+
+    typer.echo(inert(text), err=not ok)
+    raise typer.Exit(0 if ok else 1)
 
 
 def _endpoint(url: str) -> str:

@@ -16,6 +16,8 @@ MAX_PARTS = 200  # attachments, or results, of one report
 
 _PREFERRED = ("text/plain", "html", "rtf", "xml", "pdf")
 _NOT_TEXT = ("image/", "audio/", "video/", "application/dicom")
+_WITHDRAWN = ("cancelled", "entered-in-error")
+_POINTER = re.compile(r"attach(?:ed|ment)|\bPDF\b|\b(?:see|refer to)\b.{0,40}\b(?:report|document|result)", re.I)
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
 _GENERATED = re.compile(r"Generated Narrative|hapiHeaderText|hapiPropertyTable")
 _HEADING = re.compile(r"^(?:findings?|impressions?|conclusions?|opinion)\s*(?::|$)", re.I | re.M)
@@ -39,7 +41,7 @@ def text_of(report: DiagnosticReport, parts: Parts) -> str:
         except UnreadableError as error:
             causes.append(error)
     text = _with_conclusion(body, documents.rendered(report.conclusion))
-    if causes and not text.strip():
+    if causes and (not text.strip() or (len(text) < 200 and _POINTER.search(text))):  # "See the attached report."
         raise causes[0]
     return text
 
@@ -114,9 +116,7 @@ def _results(report: DiagnosticReport, parts: Parts) -> str:
     theirs = [each for each in results if not is_own(each)]
     if results and not theirs:
         raise EchoError
-    texts = [
-        each for each in theirs if each.value_string.strip() and each.status not in ("cancelled", "entered-in-error")
-    ]
+    texts = [each for each in theirs if each.value_string.strip() and each.status not in _WITHDRAWN]
     patients = {found.id for each in (report, *texts) if (found := address(each.subject.reference, "Patient"))}
     if len(patients) > 1:
         raise UnreadableError("a result Observation belongs to another patient")

@@ -18,9 +18,7 @@ from fhir_profiles.elements import Json
 
 _NOT_READ = (".csv", ".tsv", ".xlsx", ".doc", ".docx", ".gz", ".zip")  # lest they pass for one report
 _DOCUMENTS = {".pdf": "application/pdf", ".xml": "text/xml", ".html": "text/html", ".htm": "text/html"}
-_DOCUMENT_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*(?:%PDF-|\{\\rtf|<\?xml|<ClinicalDocument|<(?:Bundle|DiagnosticReport)\b)"
-)
+_DOCUMENT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:%PDF-|\{\\rtf|<\?xml|<ClinicalDocument|<Bundle|<DiagnosticRep)")
 _HL7_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x0b]*(?:MSH|FHS|BHS)[^\w\s]{4}")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"|\Z)')
 

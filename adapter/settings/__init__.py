@@ -56,9 +56,7 @@ class Settings(BaseSettings):
         servers = [each for each in self.destinations.values() if isinstance(each, Destination)]
         if self.fhir_source or len(servers) != 1:
             return self.fhir_source
-        return Source(
-            **{name: getattr(servers[0], name) for name in servers[0].model_fields_set & {*Server.model_fields}}
-        )
+        return Source(**servers[0].model_dump(include={*Server.model_fields}, exclude_unset=True))
 
     @property
     def source_server(self) -> str | None:

@@ -10,6 +10,8 @@ from adapter.inbound.fhir_elements import address
 from adapter.inbound.notifications import REPORT
 from adapter.logs import log
 from adapter.settings.source import Source
+from adapter.store import source
+from adapter.store.database import Database
 from fhir_profiles.elements import Json, filled
 
 Payload = Literal["full-resource", "id-only", "empty"]
@@ -50,14 +52,30 @@ def client(settings: Source) -> FhirClient:
     return FhirClient(settings.model_copy(update={"scope": scope}))
 
 
-def register(server: FhirClient, subscription: Json, known: str | None) -> str:
-    """Returns its id. One that radobs made before is replaced."""
+def register(database: Database, server: FhirClient, subscription: Json) -> str:
+    """Returns its id. One that radobs made before is replaced. Sweeps begin with it."""
+    made = _write(server, subscription, _find(database, server, subscription["channel"]["endpoint"]))
+    with database.write() as tx:
+        source.ask_for_sweep(tx, server.url, time.time())
+        source.save_subscription(tx, server.url, made)
+    return made
+
+
+def remove(database: Database, server: FhirClient, endpoint: str) -> str | None:
+    if found := _find(database, server, endpoint):
+        server.request("DELETE", f"Subscription/{found}")
+    with database.write() as tx:
+        source.save_subscription(tx, server.url, None)
+    return found
+
+
+def _write(server: FhirClient, subscription: Json, existing: str | None) -> str:
     statement = server.get("metadata")
     if not (version := str(statement.get("fhirVersion"))).startswith(("4.0", "4.3")):
         raise RefusedError(f"the server speaks FHIR {version}, and this command writes an R4 Subscription")
     if "medplum" in str(statement.get("software")).lower():  # which leaves a requested one unused
         subscription = subscription | {"status": "active"}
-    if existing := find(server, subscription["channel"]["endpoint"], known):
+    if existing:
         server.request("PUT", f"Subscription/{existing}", subscription | {"id": existing})
         return existing
     answer = server.request("POST", "Subscription", subscription, {"Prefer": "return=representation"})
@@ -68,8 +86,10 @@ def register(server: FhirClient, subscription: Json, known: str | None) -> str:
     return str(answer.body["id"])
 
 
-def find(server: FhirClient, endpoint: str, known: str | None) -> str | None:
+def _find(database: Database, server: FhirClient, endpoint: str) -> str | None:
     """Servers ignore search parameters, so the answers are checked."""
+    with database.read() as tx:
+        known = sweep.subscription if (sweep := source.sweep(tx, server.url)) else None
     for search in ({"_id": known} if known else {}, {"url": endpoint}):
         for page in server.pages("Subscription", **search) if search else ():
             for found in (entry.get("resource", {}) for entry in page.get("entry", ())):

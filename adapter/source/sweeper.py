@@ -133,4 +133,4 @@ def _saved(resource: Json) -> datetime | None:
 
 
 def _instant(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+    return f"{moment:%Y-%m-%dT%H:%M:%S}.000Z"

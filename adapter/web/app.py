@@ -51,6 +51,5 @@ def _is_allowed(request: Request, token: str) -> bool:
     """HAPI's client reads the CapabilityStatement before it sends."""
     header, path = request.headers.get("Authorization", ""), request.scope["path"]
     notifying = request.method in ("POST", "PUT", "DELETE") and f"{path}/".startswith("/fhir/")
-    return is_authorised(header, token) or (
-        (notifying or path == "/fhir/metadata") and is_authorised(header, hook_token(token))
-    )
+    tokens = (token, hook_token(token)) if notifying or path == "/fhir/metadata" else (token,)
+    return any(is_authorised(header, each) for each in tokens)

@@ -5,10 +5,15 @@ Title: "The radobs service"
 Description: "The FHIR API of `radobs serve`: reports in, Observations out."
 * insert Statement(RadobsService, capability)
 * software.name = "radobs"
-* rest.security.description = "Every request needs the API token, as `Authorization: Bearer TOKEN`."
+* rest.security.description = "Every request needs the API token, as `Authorization: Bearer TOKEN`. A Subscription's token only lets reports in."
+* rest.documentation = "The base URL is also the endpoint of a rest-hook Subscription. XML is read, and every answer is JSON."
+* rest.interaction[+].code = #transaction
+* rest.interaction[=].documentation = "Only the DiagnosticReports, and what they refer to, are read. The Bundle is stored whole, and each report is then processed on its own."
+* rest.interaction[+].code = #batch
 * insert Resource(DiagnosticReport, create)
 * rest.resource[=].interaction[+].code = #update
-* rest.resource[=].documentation = "Answered with 202 and an OperationOutcome. A report cannot be read back."
+* rest.resource[=].interaction[+].code = #delete
+* rest.resource[=].documentation = "Answered with 202 and an OperationOutcome. A delete withdraws the report's findings. A report cannot be read back."
 * insert Resource(Observation, read)
 * rest.resource[=].interaction[+].code = #search-type
 * insert Profiles
