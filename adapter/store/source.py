@@ -55,11 +55,13 @@ def due(tx: Transaction, now: float, *, untried: bool, excluding: Collection[int
 
 
 def answer(tx: Transaction, fetch: Fetch, fetched: Fetched, again: float | None) -> None:
-    """If there is news, the message is read again."""
-    before = outcomes(tx, fetch.message_id).get(fetch.url)
+    """If there is news, the message is read again. A large Bundle is not read anew for each of its documents."""
+    known = outcomes(tx, fetch.message_id)
+    before = known.pop(fetch.url, None)
     values = asdict(fetched) | {"attempts": fetch.attempts + 1, "due": again}
     tx.execute(update(fetches).filter_by(message_id=fetch.message_id, url=fetch.url).values(values))
-    if before and before != (fetched.outcome, fetched.reason):
+    more_to_come = sum(outcome == "wanted" for outcome, _ in known.values()) > 1  # the last one may hang
+    if before and before != (fetched.outcome, fetched.reason) and not (more_to_come and fetched.outcome == "done"):
         tx.execute(update(messages).filter_by(id=fetch.message_id).values(state="new"))
 
 
