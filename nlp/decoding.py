@@ -18,6 +18,7 @@ from nlp.windows import Window
 
 Span = tuple[int, int]
 
+_SURE_OF_ORGAN = 0.7  # a guessed organ would give a finding a wrong code or site, where "other" gives a generic one
 _LONGEST_PLACE = 16  # tokens
 _FIRST_COLUMNS = np.array([columns.start for columns in heads.COLUMNS.values()])
 _HEAD_OF_COLUMN = np.repeat(np.arange(len(heads.COLUMNS)), [c.stop - c.start for c in heads.COLUMNS.values()])
@@ -55,6 +56,8 @@ class WindowDecoder:
         for row, (first, last) in enumerate(spans):
             values = {name: choices[best[name][row]] for name, choices in heads.ATTRIBUTES.items()}
             sure = dict(zip(heads.COLUMNS, sureness[row], strict=True))
+            if sure["organ"] < _SURE_OF_ORGAN:
+                values["organ"] = "other"
             real = 1 - float(tags[list(self._word_starts(range(first, last + 1))) or first, heads.OUTSIDE].min())
             mention = self._mention(first, last, earliest, confidence=real * sure["certainty"] * sure["side"], **values)
             earliest = mention.end

@@ -30,9 +30,9 @@ class Component:
                 doc._.radobs = analysis
                 doc.spans[SPANS] = []
                 for mention in analysis.mentions:
-                    span = doc.char_span(
-                        mention.start, mention.end, mention.concept or "finding", alignment_mode="expand"
-                    )
+                    label = mention.concept or "finding"
+                    span = doc.char_span(mention.start, mention.end, label, alignment_mode="expand")
+                    assert span is not None
                     span._.mention = mention
                     doc.spans[SPANS].append(span)
                 yield doc
