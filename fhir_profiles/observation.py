@@ -44,7 +44,7 @@ def summary_observation(
         }
         for injury, state in injuries.items()
     ]
-    mentions = [mention for mention in analysis.mentions if mention.injury in injuries]
+    mentions = [each for each in analysis.mentions if each.injury in injuries and not coder.suppressed_by(each.concept)]
     return _observation(summary_id, origin, mentions) | filled(
         meta={"profile": [urls.SUMMARY_PROFILE], "security": _MACHINE_READ},
         extension=origin.report_extension(),

@@ -81,6 +81,8 @@ def provenance(observations: Sequence[Json], recorded: str) -> Json:
         "id": derived_id("Provenance", recorded, *(each["id"] for each in observations)),
         "target": [{"reference": f"Observation/{each['id']}"} for each in observations],
         "recorded": recorded,
-        "agent": [{"who": {"reference": who}} for who in sorted({each["device"]["reference"] for each in observations})],
+        "agent": [
+            {"who": {"reference": who}} for who in sorted({each["device"]["reference"] for each in observations})
+        ],
         "entity": [{"role": "source", "what": source} for source in (*reports, text)],
     }

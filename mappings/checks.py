@@ -111,7 +111,7 @@ def _rules(cells: Cells) -> list[Rule]:
     rule = msgspec.convert(given | {"action": action, "kind": kind}, Rule)
     rule = replace(
         rule,
-        key=_choice(kind, rule.key, load().displays[rule.kind]),
+        key=_key(rule),
         organs=" ".join(sorted({_choice("organ", each, ORGANS) for each in re.findall(r"[^\s,;|]+", rule.organs)})),
         display=rule.display if action == "code" else "",
         system=rule.system and system_uri(rule.system),
@@ -132,8 +132,20 @@ def _check_cells(action: str, given: Cells) -> None:
         raise MappingError(f"a `{action}` row takes no {' or '.join(extra)}: use a row for each action")
 
 
+def _key(rule: Rule) -> str:
+    keys = load().displays
+    fitting = [kind for kind in keys if _as_key(rule.key) in keys[kind]]
+    if fitting and rule.kind not in fitting:
+        raise MappingError(f"unknown {rule.kind} {rule.key!r}: that key has the `kind` {fitting[0]}")
+    return _choice(rule.kind, rule.key, keys[rule.kind])
+
+
+def _as_key(given: str) -> str:
+    return given.lower().replace(" ", "_")
+
+
 def _choice(what: str, given: str, choices: Mapping[str, str] | frozenset[str] | tuple[str, ...]) -> str:
-    value = given.lower().replace(" ", "_")
+    value = _as_key(given)
     if value in choices:
         return value
     near = sorted(choices) if len(choices) < 10 else get_close_matches(value, choices)

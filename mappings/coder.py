@@ -32,7 +32,7 @@ class Coded:
 
 
 class Coder:
-    """Of rows with the same kind, key and system the last counts, and one with no code takes the code away."""
+    """Of rows with the same kind, key and system the last counts, and one with no code leaves the key with none."""
 
     def __init__(
         self,
@@ -44,8 +44,7 @@ class Coder:
     ) -> None:
         self.vocabulary, self.negatives = vocabulary, frozenset(negatives)
         self.denials, self.suppressed = sorted(denials), frozenset(suppressed)
-        latest = {(row.kind, row.key, row.system): row for row in rows}
-        self.rows = tuple(row for row in latest.values() if row.code)
+        self.rows = tuple({(row.kind, row.key, row.system): row for row in rows}.values())
         self.displays: dict[Kind, dict[str, str]] = {
             "concept": {key: entry.display for key, entry in vocabulary.concepts.items()},
             "site": {key: entry.display for key, entry in vocabulary.sites.items()},
@@ -55,7 +54,7 @@ class Coder:
         self._rows: dict[tuple[Kind, str], list[Row]] = {}
         for row in self.rows:
             if row.key not in self.displays[row.kind]:
-                raise ValueError(f"{row.code} is given to the {row.kind} {row.key}, which is not defined")
+                raise ValueError(f"a row names the {row.kind} {row.key}, which is not defined")
             self._rows.setdefault((row.kind, row.key), []).append(row)
         self._coded = cache(self._build)
 
@@ -104,24 +103,24 @@ class Coder:
             yield from (Coding(OWN, own_code(kind, key), display) for key, display in displays.items())
 
     def rows_of(self, kind: Kind, key: str, exact: bool) -> list[Row]:
-        """The rows that give the key its codes, in the order that those are written."""
-        rows = self._rows.get((kind, key), [])
-        if not exact:
-            rows = rows + self._broader(kind, key, {row.system for row in rows})
-        return sorted(rows, key=lambda row: (_FIRST.get(row.system, len(_FIRST)), row.system))
+        """The rows that give the key its codes, in the order that those are written. The nearest in its line counts."""
+        line = (key,) if exact else self.line(kind, key)
+        nearest = {row.system: row for each in reversed(line) for row in self._rows.get((kind, each), ())}
+        rows = {system: row for system, row in nearest.items() if row.code}
+        if SNOMED in rows and RADLEX in rows and rows[RADLEX].key != key:
+            del rows[RADLEX]  # a broader RadLex code stands in only where there is no SNOMED CT
+        return sorted(rows.values(), key=lambda row: (_FIRST.get(row.system, len(_FIRST)), row.system))
+
+    def line(self, kind: Kind, key: str) -> tuple[str, ...]:
+        """The key, then each broader one."""
+        if kind == "concept":
+            return self.vocabulary.concept_line(key)
+        return self.vocabulary.site_line(key) if kind == "site" else (key,)
 
     def _build(self, kind: Kind, key: str, exact: bool) -> Coded:
         text = self.displays[kind][key]
         codings = [Coding(row.system, row.code, row.display) for row in self.rows_of(kind, key, exact)]
         return Coded(text, (*codings, Coding(OWN, own_code(kind, key), text)))
-
-    def _broader(self, kind: Kind, key: str, held: set[str]) -> list[Row]:
-        """The nearest ancestor's code in each system that the key lacks; RadLex only if there is no SNOMED CT."""
-        line = self.vocabulary.concept_line(key) if kind == "concept" else self.vocabulary.site_line(key)
-        nearest = {row.system: row for above in reversed(line[1:]) for row in self._rows.get((kind, above), ())}
-        if SNOMED in held or SNOMED in nearest:
-            nearest.pop(RADLEX, None)
-        return [row for system, row in nearest.items() if system not in held]
 
 
 def own_code(kind: Kind, key: str) -> str:

@@ -74,6 +74,16 @@ def differences(before: Iterable[Rule], after: Iterable[Rule]) -> list[Differenc
     return [Difference(before=old.get(key), after=new.get(key)) for key in old | new if old.get(key) != new.get(key)]
 
 
+def reach(concept: str) -> tuple[list[str], list[str]]:
+    """The concepts below this one, and those with its words in their name that stand under another parent."""
+    vocabulary, name = shipped(), {*words(concept.replace("_", " "))}
+    lines = {key: vocabulary.concept_line(key) for key in sorted(vocabulary.concepts) if key != concept}
+    below = [key for key, line in lines.items() if concept in line]
+    return below, [
+        key for key, line in lines.items() if concept not in line and name <= {*words(key.replace("_", " "))}
+    ]
+
+
 def shipped_codes() -> list[Rule]:
     return [
         Rule(action="code", kind=row.kind, key=row.key, system=row.system, code=row.code, display=row.display)

@@ -9,9 +9,12 @@ from adapter.cli import mappings_reports
 from adapter.cli import mappings_shared as shared
 from adapter.cli.mappings_shared import Files, Limit, Replace, stopping_on_problems
 from adapter.cli.options import Config, DataDir, existing_store
+from adapter.errors import SetupError
 
 if TYPE_CHECKING:
     from mappings.checks import Placed
+    from mappings.coder import Coder
+    from mappings.rows import Kind
 
 app = typer.Typer(help="Change how findings are coded at this site.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -37,12 +40,8 @@ def list_(
         version = shared.version(config, data_dir, number)
         headings, rows = ["Rule", "Note"], [[brief(rule), rule.note] for rule in version.rules]
         if everything:
-            headings = ["Kind", "Key", "Name", "Codes"]
-            rows = [
-                [kind, key, name, "; ".join(f"{r.code} {r.display}" for r in version.coder.rows_of(kind, key, True))]
-                for kind, names in version.coder.displays.items()
-                for key, name in names.items()
-            ]
+            headings, coder = ["Kind", "Key", "Name", "Below", "Codes"], version.coder
+            rows = [_key_row(kind, key, coder) for kind, keys in coder.displays.items() for key in keys]
     typer.echo(f"Version {version.number}; the site's rules: {len(version.rules):,}")
     shared.print_rows(headings, [row for row in rows if search.casefold() in " ".join(row).casefold()], limit)
 
@@ -62,11 +61,14 @@ def check(
     from mappings import checks, overlay
 
     with stopping_on_problems():
+        if shipped and not server:
+            raise SetupError("--shipped needs a --server to verify the codes with")
         base = shared.version(config, data_dir)
         rules = shared.read(paths) if paths else checks.check(base.rules)
         proposal = versions.propose(base, rules, replace=replace)
         asked = [(f"{r.kind} {r.key}", r) for r in overlay.with_shipped_codes(proposal.rules)] if shipped else rules
         _verify(asked, server, system)
+    shared.print_reach(rule for _, rule in rules)
     typer.echo(f"No problems. Rules checked: {len(rules):,}")
 
 
@@ -173,11 +175,21 @@ app.command()(mappings_reports.unmapped)
 app.command()(mappings_reports.remap)
 
 
+def _key_row(kind: "Kind", key: str, coder: "Coder") -> list[str]:
+    codes = (
+        f"{row.code} {row.display}" + ("" if row.key == key else f" (from {row.key})")
+        for row in coder.rows_of(kind, key, exact=False)
+    )
+    return [kind, key, coder.displays[kind][key], ", ".join(coder.line(kind, key)[1:]), "; ".join(codes)]
+
+
 def _verify(rules: list["Placed"], server: str | None, systems: list[str] | None) -> None:
     import os
 
     from adapter.mapping.terminology import verify
 
+    if systems and not server:
+        raise SetupError("--system needs a --server to verify the codes with")
     if server:
         confirmed = verify(rules, server, os.environ.get("RADOBS_TERMINOLOGY_TOKEN"), systems or ())
         typer.echo(f"Codes that the terminology server confirmed: {confirmed:,}")

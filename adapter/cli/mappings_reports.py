@@ -27,6 +27,8 @@ def explain(
     from adapter.mapping import explanation
 
     with stopping_on_problems():
+        if not text.strip():
+            raise SetupError("give a sentence or a phrase to explain")
         version, found = shared.drafted(shared.version(config, data_dir), draft), []
         if not organ:
             chosen = settings.load(config, model=model)
@@ -34,7 +36,7 @@ def explain(
             if not (found := explanation.explain(analysis, version)):
                 typer.echo("The model marks no finding here, so nothing is written. Had it marked the whole text:")
         for each in found or explanation.look_up(text, organ or "other", version):
-            _print_explanation(each)
+            _print_explanation(each, "Written" if found else "Written, if the model marks it")
 
 
 def unmapped(
@@ -52,6 +54,9 @@ def unmapped(
         if output:
             shared.save(output, files.write_table(worklist.as_rules(entries), str(output)))
     typer.echo(f"Unmapped phrases: {len(entries):,}")
+    if output:
+        typer.echo(f"Wrote them to {output}. Fill in the rows that you want, delete the others, and import it.")
+        return
     rows = [
         (
             f"{e.count:,}",
@@ -60,7 +65,7 @@ def unmapped(
             f"a code for {e.concept}" if e.concept else "a concept",
             " | ".join(e.examples),
         )
-        for e in ([] if output else entries)
+        for e in entries
     ]
     shared.print_rows(("Count", "Phrase", "Organ", "Needs", "Examples"), rows, limit)
 
@@ -94,13 +99,13 @@ def remap(
         typer.echo("The service sends them to its destinations." if apply else following)
 
 
-def _print_explanation(each: "Explanation") -> None:
+def _print_explanation(each: "Explanation", written: str) -> None:
     from adapter.cli.terminal import print_line
 
     print_line(f'"{each.mention.phrase}": {each.mention.certainty}, in the organ {each.mention.organ}', "bold")
     for line in (*_lines("Concept", each.concept), *_lines("Site", each.site)):
         print_line(f"  {line}")
-    print_line(f"  Not written: {each.withheld}" if each.withheld else "  Written")
+    print_line(f"  Not written: {each.withheld}" if each.withheld else f"  {written}")
 
 
 def _lines(label: str, decision: "Decision") -> list[str]:

@@ -1,6 +1,6 @@
 """What the commands that use a site's mappings share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from adapter.mapping.versions import Proposal, Version
     from adapter.store.database import Database
     from mappings.checks import Placed
-    from mappings.overlay import Difference
+    from mappings.overlay import Difference, Rule
 
 Files = Annotated[list[Path], typer.Argument(help="CSV, xlsx, or ConceptMap JSON files.")]
 Replace = Annotated[bool, typer.Option("--replace", help="The files are all the rules: drop the others.")]
@@ -89,7 +89,7 @@ def new_or_existing_store(config: Path | None, data_dir: Path | None) -> Iterato
     except OSError as error:
         raise SetupError(f"cannot use the data directory: {error}") from error
     if not (folder / FILE_NAME).exists():
-        typer.echo(f"Making a new store in {folder}.")
+        typer.echo(f"Making a new store in {folder}. A service with another --data-dir will not see these rules.")
     with closing(Database(folder)) as database:
         yield database
 
@@ -119,6 +119,17 @@ def print_differences(differences: Sequence["Difference"]) -> None:
                 typer.echo(inert(f"{sign} {brief(rule)}" + (f"  # {rule.note}" if rule.note else "")))
     if not differences:
         typer.echo("No differences.")
+    print_reach(each.after for each in differences if each.after)
+
+
+def print_reach(rules: Iterable["Rule"]) -> None:
+    """Every name is printed: a finding that is suppressed by surprise is missing from the chart."""
+    from mappings.overlay import reach
+
+    for key in dict.fromkeys(rule.key for rule in rules if rule.action == "suppress"):
+        for verb, keys in zip(("also covers", "does not cover"), reach(key), strict=True):
+            if keys:
+                typer.echo(f"`suppress {key}` {verb}: {', '.join(keys)}")
 
 
 def print_rows(headings: Sequence[str], rows: Sequence[Sequence[str | None]], limit: int) -> None:

@@ -31,6 +31,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
 def explain(analysis: Analysis, version: Version) -> list[Explanation]:
     """One for each finding of a fresh or a stored analysis."""
+    if problem := pipeline.language_problem(analysis):
+        raise MappingError(problem)
     mapped = version.coder.apply(analysis)
     return [_explanation(finding, mapped, version) for finding in mapped.findings]
 

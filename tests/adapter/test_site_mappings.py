@@ -173,6 +173,23 @@ def test_analyze_and_explain_use_the_sites_rules(radobs, sheet):
     assert "the site suppresses" in radobs("mappings", "explain", "effusion", "--organ", "pleura", "--mappings", draft)
 
 
+def test_a_suppression_says_what_it_covers(radobs, sheet):
+    for command in ("import", "check"):
+        covered, missed = (
+            line for line in radobs("mappings", command, sheet("suppress,cyst")).split("\n") if "cover" in line
+        )
+        assert ("ovarian_cyst" in covered, "liver_cyst" in covered, "liver_cyst" in missed) == (True, False, True)
+    assert "liver_lesion" in radobs("mappings", "list", "liver_cyst", "--all")
+
+
+def test_nothing_is_reported_as_done_that_was_not(radobs, sheet):
+    radobs("mappings", "import", sheet())
+    assert "needs a --server" in radobs("mappings", "check", "--shipped", status=2)
+    assert "needs a --server" in radobs("mappings", "import", sheet(CODE), "--system", "SNOMED", status=2)
+    assert "not in English" in radobs("mappings", "explain", "右肺上叶见结节，双侧胸腔积液。", status=1)
+    assert "if the model marks it" in radobs("mappings", "explain", "effusion", "--organ", "pleura")
+
+
 class Terminology(BaseHTTPRequestHandler):
     """The FHIR server of the other tests has no $validate-code."""
 

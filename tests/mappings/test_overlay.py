@@ -55,6 +55,22 @@ def test_rules_add_override_and_remove():
     assert link(codes, "nodule", "lung", "LSD") == ("pulmonary_nodule", "right_upper_lobe")
 
 
+def test_a_removed_code_is_not_inherited_instead():
+    codes = overlay.build(read("action,key,system\nremove,midline_shift,SNOMED\nremove,subdural_hemorrhage,SNOMED"))
+    assert SNOMED in str(coder.load().concept("midline_shift"))
+    assert [SNOMED in str(codes.concept(key)) for key in ("midline_shift", "subdural_hemorrhage")] == [False, False]
+    assert codes.concept("subdural_hematoma") == coder.load().concept("subdural_hematoma")
+    inherited_only = overlay.build(read("action,key,system\nremove,midline_shift,SNOMED"))
+    assert inherited_only.version != coder.load().version
+
+
+@pytest.mark.parametrize("key", ["cyst", "mass", "hemorrhage", "atelectasis"])
+def test_the_stated_reach_of_a_suppression_is_what_it_suppresses(key):
+    codes = overlay.build([Rule(action="suppress", key=key)])
+    assert {key, *overlay.reach(key)[0]} == set(filter(codes.suppressed_by, codes.vocabulary.concepts))
+    assert not any(map(codes.suppressed_by, overlay.reach(key)[1]))
+
+
 def test_a_local_phrase_overrides_a_shipped_one_only_where_it_applies():
     codes = overlay.build(read(SAMPLE))
     assert link(codes, "PE", "lung")[0] == "pleural_effusion"
@@ -105,6 +121,7 @@ def test_a_workbook_cell_that_excel_converted(code):
         ("code,,pneumonia,SNOMED,", "needs a code"),
         (f"code,,pneumonia,{LOCAL},1,Pneumonia, lobar,,", "takes no phrase"),
         ("suppress,,pnuemonia", "unknown concept 'pnuemonia': did you mean pneumonia"),
+        (f"code,,lung,{LOCAL},1", "has the `kind` site"),
         ("suppress,site,lung", "unknown kind"),
         ("phrase,,pneumonia,,,,pna,lungs", "unknown organ"),
         ("phrase,,pneumonia,,,,*", "no word"),
