@@ -12,8 +12,9 @@ from adapter.inbound.fhir_parts import Answers
 from adapter.logs import log, log_failure
 from adapter.report import Alias, Patient, Report, Skipped
 from adapter.settings import HOOK, Settings
-from adapter.store import inbox, reports, source
+from adapter.store import fetches, inbox, reports
 from adapter.store.database import Database, Transaction
+from fhir_profiles.elements import Json
 
 BATCH = 32
 
@@ -59,25 +60,51 @@ class Intake:
         if message.feed != HOOK or not self._source:
             return Answers()
         with self._database.read() as tx:
-            return Answers(source.answers(tx, message.id))
+            return Answers(fetches.answers(tx, message.id))
 
     def _commit(self, message: inbox.Message, reading: Reading, answers: Answers) -> None:
         with self._database.write() as tx:
             state, reason = _record(tx, message.id, reading)
             if message.feed == HOOK:
                 state = _await(tx, message.id, answers, state)
+            elif self._source and state == "read":
+                _reread_overtakers(tx, message.id, self._source.url)
             inbox.mark(tx, message.id, state, reason)
         if state == "parked":
             log.warning("message parked", message=message.id, feed=message.feed)
 
     def _read(self, feed: str, raw: bytes, answers: Answers | None) -> list[Report] | Skipped:
         if feed == HOOK:
-            server, system = (self._source.url, self._source.patient_system) if self._source else (None, None)
-            found = diagnostic_report.read(fhir_elements.decode(raw), server, answers, system)
+            found = self._read_fhir(fhir_elements.decode(raw), answers)
             return found if isinstance(found, Skipped) else [_named(report) for report in found]
         if feed not in self._settings.feeds:
             raise UnreadableError(f"its feed, {feed!r}, is no longer in the settings")
         return oru.read(raw, self._settings.feeds[feed])
+
+    def _read_fhir(self, body: Json, answers: Answers | None) -> list[Report] | Skipped:
+        server, system = (self._source.url, self._source.patient_system) if self._source else (None, None)
+        found = diagnostic_report.read(body, server, answers, system)
+        if server and not system and isinstance(found, list) and (other := self._other_system(found, server)):
+            return diagnostic_report.read(body, server, answers, other)
+        return found
+
+    def _other_system(self, found: list[Report], server: str) -> str | None:
+        """`Patient/7` beside an ORU with an MRN would pass for a move, so that Patient's MRN is looked up."""
+        unnamed = (each for each in found if _is_known_by_id(each.patient, server))
+        with self._database.read() as tx:
+            others = (old for each in unnamed for alias in each.aliases for old in reports.versions_named(tx, alias))
+            return next((name.system for old in others for name in old.patient.matchable), None)
+
+
+def _is_known_by_id(patient: Patient, server: str) -> bool:
+    return patient.server == server and not patient.matchable
+
+
+def _reread_overtakers(tx: Transaction, message_id: int, server: str) -> None:
+    """A hook that came before the ORU could not know in which system to look its patient up."""
+    for each in reports.versions_beside(tx, message_id):
+        if _is_known_by_id(each.report.patient, server):
+            inbox.mark(tx, each.arrival, "new", None)
 
 
 def _named(report: Report) -> Report:
@@ -96,20 +123,21 @@ def _is_only_a_cause(report: Report) -> bool:
 def _await(tx: Transaction, message_id: int, answers: Answers, state: inbox.State) -> inbox.State:
     """Queues the fetches that the message needs. Those of its reports that need none have gone ahead."""
     seen = {url: (each.outcome, each.reason) for url, each in (answers.fetched or {}).items()}
-    overtaken = answers.fetched is not None and source.outcomes(tx, message_id) != seen
-    source.want(tx, message_id, answers.asked, time.time())
+    overtaken = answers.fetched is not None and fetches.outcomes(tx, message_id) != seen
+    fetches.want(tx, message_id, answers.asked, time.time())
     if overtaken:
         return "new"
     if "wanted" in answers.outcomes:
         return "fetching"
     if state == "parked":
         return "waiting" if "failing" in answers.outcomes else state
-    source.rest(tx, message_id)
+    fetches.rest(tx, message_id)
     return state
 
 
 def _record(tx: Transaction, message_id: int, reading: Reading) -> tuple[inbox.State, str | None]:
-    reports.forget_versions(tx, message_id, time.time())
+    if reading != []:  # while it waits for a fetch, what it said before stands
+        reports.forget_versions(tx, message_id, time.time())
     if isinstance(reading, Skipped):
         return "skipped", reading.reason
     if isinstance(reading, UnreadableError):
@@ -128,7 +156,7 @@ def _add(tx: Transaction, message_id: int, position: int, report: Report) -> str
     if report.problem and not report.unreadable:
         return report.problem
     if report.status == "cancelled" and report.patient == Patient() and report.aliases[0].kind == "resource":
-        report = _deletion(report, source.versions_named(tx, report.aliases[0], message_id))
+        report = _deletion(report, reports.versions_named(tx, report.aliases[0], message_id))
     try:
         reports.add_version(tx, message_id, position, report, time.time())
     except UnreadableError as error:

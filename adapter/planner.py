@@ -58,6 +58,10 @@ class Planner:
         fresh = pipeline.analyze(self._analyzer, [readable[key] for key in missing])
         return {key: each for key, each in stored.items() if each} | dict(zip(missing, fresh, strict=True))
 
+    def _destinations(self, history: History) -> dict[str, bool]:
+        """One that has left the settings stays with its reports, so that it can be corrected if it comes back."""
+        return history.destinations | self._takes_unsigned
+
     def _plan(self, history: History, report: Report, analysis: Outcome | None) -> Plan:
         if not isinstance(analysis, Analysis):
             return Plan(problem=str(analysis) if analysis else report.obstacle)
@@ -66,7 +70,7 @@ class Planner:
             analysis,
             stored=history.findings,
             stored_for=history.patient,
-            takes_unsigned=self._takes_unsigned,
+            takes_unsigned=self._destinations(history),
             coder=self._mappings.coder,
         )
 
@@ -74,11 +78,11 @@ class Planner:
         with self._database.write() as tx:
             if overlays.latest(tx) != self._mappings.number:  # a remap may have passed this report over
                 return
-            if not reports.settle(tx, history, report, planned.problem, self._takes_unsigned, time.time()):
+            if not reports.settle(tx, history, report, planned.problem, self._destinations(history), time.time()):
                 return
             if isinstance(analysis, Analysis):
                 reports.save_analysis(tx, history.id, _input(report), analysis)
-            record(tx, history, planned, self._takes_unsigned)
+            record(tx, history, planned, self._destinations(history))
         if planned.problem:
             log.warning("report parked", report=history.id)
 

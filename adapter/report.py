@@ -1,7 +1,5 @@
 """One version of a report, however it arrived. These records are stored, so a new field needs a default."""
 
-import html
-import re
 from datetime import datetime
 from typing import Literal
 
@@ -11,17 +9,7 @@ from fhir_profiles.elements import Identifier
 
 Status = Literal["unsigned", "signed", "corrected", "cancelled"]
 
-MAX_TEXT = 200_000  # characters; a long report has 10,000
-
 ONLY_CONFIRMS = "it has no text, and only signs the text that was sent before"
-
-_TAGS = "html|body|div|span|font|p|b|br|pre|table|ul|ol|li|h[1-6]|del|strike"
-_MARKUP = re.compile(rf"(?P<RTF>\{{\\(?:E\\)?rtf)|(?P<HTML></?(?:{_TAGS})(?:\s[^<>]*)?/?>)", re.I)
-_BREAK = re.compile(r"<br\s*/?>", re.I)
-_EMPHASIS = re.compile(r"</?(?:b|i|u|em|strong)>", re.I)
-_ENTITY = re.compile(r"&#?\w{1,8};")
-_ADDENDUM = re.compile(r"\W*addend(?:um|a)\b", re.I)
-_WHOLE_REPORT = re.compile(r"^[^\w\n]*(?:findings?\s*:|(?:original|final) report\b)", re.I | re.M)
 
 
 class Alias(Struct, frozen=True, kw_only=True):
@@ -102,34 +90,3 @@ class Skipped(Struct, frozen=True, kw_only=True):
     """Sound input that is not a radiology report."""
 
     reason: str
-
-
-def without_formatting(text: str) -> str:
-    """Dictation systems leave HTML's line breaks and emphasis in what is otherwise plain text."""
-    plain = _EMPHASIS.sub("", _BREAK.sub("\n", text))
-    return plain if plain == text else _ENTITY.sub(lambda entity: html.unescape(entity[0]), plain)
-
-
-def markup_of(text: str) -> str | None:
-    """RTF or HTML."""
-    markup = _MARKUP.search(text)
-    return markup.lastgroup if markup else None
-
-
-def text_problem(text: str) -> str | None:
-    """Why this is not plain text that can be analysed. Markup would be read as words and could hide a negation."""
-    if len(text) > MAX_TEXT:
-        return f"the text has {len(text):,} characters, and the limit is {MAX_TEXT:,}"
-    if "\0" in text:
-        return "the text holds NUL characters: it is binary, or in another character set"
-    markup = markup_of(text)
-    return f"the text is {markup}, where plain text is expected" if markup else None
-
-
-def as_addendum(text: str) -> str:
-    """The analyser sees only text, so an addendum that the source marked in another way gets a heading."""
-    return f"ADDENDUM:\n{text}" if text and "addend" not in text.lower() else text
-
-
-def is_bare_addendum(text: str) -> bool:
-    return bool(_ADDENDUM.match(text)) and not _WHOLE_REPORT.search(text)

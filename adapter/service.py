@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
+from adapter import continuity
 from adapter.errors import SetupError
 from adapter.inbound.mllp import Listener
 from adapter.intake import Intake
@@ -43,6 +44,7 @@ def running(settings: Settings) -> Iterator[Service]:
         stack.enter_context(_claimed(settings.data_dir))
         analyzer = load_analyzer(settings.model, settings.threads)
         database = stack.enter_context(closing(Database(settings.data_dir)))
+        continuity.adopt(database, settings)
         intake = Intake(database, settings)
         stack.enter_context(_repeating("intake", intake.step))
         stack.enter_context(_repeating("planner", Planner(database, settings, analyzer).step))

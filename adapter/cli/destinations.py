@@ -49,12 +49,12 @@ def public_keys(config: Config = None) -> None:
     """Print the JSON Web Key Set to register with a server for SMART Backend Services."""
     from adapter import settings
     from adapter.fhir_client.credentials import public_key
+    from adapter.settings.server import Server
 
     with stopping_on_setup_errors():
-        servers = [
-            each for each in settings.load(config).destinations.values() if isinstance(each, settings.Destination)
-        ]
+        chosen = settings.load(config)
+        servers = [each for each in (*chosen.destinations.values(), chosen.fhir_source) if isinstance(each, Server)]
         keys = [public_key(each.private_key, each.key_id) for each in servers if each.private_key]
         if not keys:
-            raise SetupError("no destination has a `private_key`")
+            raise SetupError("neither a destination nor `fhir_source` has a `private_key`")
     typer.echo(json.dumps({"keys": list({key["kid"]: key for key in keys}.values())}, indent=2))

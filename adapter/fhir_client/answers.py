@@ -51,6 +51,12 @@ def failure(status: int, outcome: Json, retry_after: float = 0) -> DeliveryError
     return (NotYetError if status in _PASSING or status >= 500 else RefusedError)(reason, status=status)
 
 
+def other_version(statement: Json) -> str | None:
+    """What a CapabilityStatement declares, unless that is R4 or R4B."""
+    version = str(statement.get("fhirVersion"))
+    return None if version.startswith(("4.0", "4.3")) else version
+
+
 def _diagnostics(outcome: Json) -> Iterator[str]:
     for issue in outcome.get("issue", ()):
         if text := issue.get("diagnostics") or issue.get("details", {}).get("text"):

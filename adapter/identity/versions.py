@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from adapter.digest import digest
-from adapter.report import Report, as_addendum
+from adapter.report import Report
+from adapter.report_text import as_addendum
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 _IN_DOUBT = (

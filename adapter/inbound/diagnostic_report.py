@@ -14,7 +14,8 @@ from adapter.inbound.fhir_selection import ECHO, passed_over
 from adapter.inbound.fhir_text import EchoError, text_of
 from adapter.inbound.notifications import REPORT, Change, notice
 from adapter.inbound.times import Moment, fhir_time
-from adapter.report import Alias, Patient, Report, Skipped, Status, is_bare_addendum, text_problem
+from adapter.report import Alias, Patient, Report, Skipped, Status
+from adapter.report_text import is_bare_addendum, text_problem
 from fhir_profiles import urls
 from fhir_profiles.elements import Identifier, Json
 

@@ -16,6 +16,7 @@ _HEADER = re.compile(r"MSH([^\w\s])([^\w\s])([^\w\s])([^\w\s])([^\w\s])([^\w\s])
 _SEGMENT_NAME = re.compile(r"[A-Z][A-Z0-9]{2}")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _LEADING = b"\xef\xbb\xbf\x0b \t\r\n"  # a byte order mark, MLLP's start byte, blank lines
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _FORMATTING = {".br": "\n", ".sp": "\n", ".ce": "\n", ".sk": " "}
 _UNDECLARED = ("utf-8", "cp1252", "latin-1")  # the last maps every byte
 _CHARSETS = {
@@ -109,6 +110,25 @@ def parse(raw: bytes, encoding: str | None) -> list[Segment]:
     rows = [line.split(marks.field, _MAX_FIELDS) for line in _segment_lines(text, marks.field)]
     rows[0].insert(1, marks.field)  # MSH-1 is the delimiter itself
     return [Segment(fields=row, delimiters=marks, encoding=encoding) for row in rows]
+
+
+def escaped(text: str) -> str:
+    """For the standard delimiters. A control character could end the frame, and `""` would delete a value."""
+    return "''" if text == '""' else Delimiters().escaped(_CONTROL.sub(" ", text))
+
+
+def echoed(source: Segment) -> str:
+    """An inbound segment as it came, but for its delimiters."""
+    marks = source.delimiters
+
+    def converted(value: str, separators: list[tuple[str, str]]) -> str:
+        if not separators:
+            return value if value == '""' else escaped(source.unescaped(value))
+        (theirs, ours), *inner = separators
+        return ours.join(converted(part, inner) for part in value.split(theirs))
+
+    levels = [(marks.repetition, "~"), (marks.component, "^"), (marks.subcomponent, "&")]
+    return "|".join(converted(field, levels) for field in source.fields)
 
 
 def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:

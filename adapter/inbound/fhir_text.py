@@ -7,17 +7,19 @@ from itertools import groupby
 from adapter.errors import UnreadableError
 from adapter.fhir_client import FHIR_JSON
 from adapter.inbound import documents
+from adapter.inbound.documents.limits import check
 from adapter.inbound.fhir_elements import Attachment, DiagnosticReport, Observation, address, decode, parsed
 from adapter.inbound.fhir_parts import FailingError, GoneError, Parts, PendingError
 from adapter.inbound.fhir_selection import is_own
+from adapter.report_text import points_elsewhere
 from fhir_profiles.elements import Json
 
 MAX_PARTS = 200  # attachments, or results, of one report
 
+_SHORT = 200  # characters: a longer conclusion is more than a pointer
 _PREFERRED = ("text/plain", "html", "rtf", "xml", "pdf")
 _NOT_TEXT = ("image/", "audio/", "video/", "application/dicom")
 _WITHDRAWN = ("cancelled", "entered-in-error")
-_POINTER = re.compile(r"attach(?:ed|ment)|\bPDF\b|\b(?:see|refer to)\b.{0,40}\b(?:report|document|result)", re.I)
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
 _GENERATED = re.compile(r"Generated Narrative|hapiHeaderText|hapiPropertyTable")
 _HEADING = re.compile(r"^(?:findings?|impressions?|conclusions?|opinion)\s*(?::|$)", re.I | re.M)
@@ -41,7 +43,7 @@ def text_of(report: DiagnosticReport, parts: Parts) -> str:
         except UnreadableError as error:
             causes.append(error)
     text = _with_conclusion(body, documents.rendered(report.conclusion))
-    if causes and (not text.strip() or (len(text) < 200 and _POINTER.search(text))):  # "See the attached report."
+    if causes and (not text.strip() or points_elsewhere(text, _SHORT)):
         raise causes[0]
     return text
 
@@ -59,7 +61,7 @@ def _with_conclusion(body: str, conclusion: str) -> str:
 def _presented(report: DiagnosticReport, parts: Parts) -> str:
     """Forms of different types say the same, so the best is read. Those of one type are pieces of the report."""
     forms = [each for each in report.presented_form if (each.data or each.url) and not _is_media(each)]
-    _check(len(forms), "attachments")
+    check(len(forms), MAX_PARTS, "attachments")
     groups = [list(group) for _, group in groupby(sorted(forms, key=_preference), _preference)]
     failures: list[FailingError | UnreadableError] = []
     for group in sorted(groups, key=lambda group: not all(form.data for form in group)):
@@ -125,7 +127,7 @@ def _results(report: DiagnosticReport, parts: Parts) -> str:
 
 def _observations(report: DiagnosticReport, parts: Parts) -> list[Observation]:
     """All are asked for at once."""
-    _check(len(report.result), "results")
+    check(len(report.result), MAX_PARTS, "results")
     found, late = [], list[PendingError | FailingError]()
     for reference in dict.fromkeys(each.reference for each in report.result if each.reference):
         try:
@@ -155,8 +157,3 @@ def _narrative(report: DiagnosticReport, _parts: Parts) -> str:
     except UnreadableError as error:
         raise UnreadableError(f"the narrative: {error}") from error
     return text if _HEADING.search(text) or _SENTENCE.search(text) else ""
-
-
-def _check(count: int, what: str) -> None:
-    if count > MAX_PARTS:
-        raise UnreadableError(f"the report has {count:,} {what}, and the limit is {MAX_PARTS}")

@@ -4,7 +4,7 @@ import re
 from xml.etree.ElementTree import Element, tostring
 
 from adapter.errors import UnreadableError
-from adapter.inbound.documents import xml_of
+from adapter.inbound.documents.xml import xml_of
 from fhir_profiles.elements import Json
 
 _FHIR = "{http://hl7.org/fhir}"

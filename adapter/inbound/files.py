@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from adapter.errors import UnreadableError
 from adapter.inbound import batches, diagnostic_report, documents, fhir_xml, oru
-from adapter.report import Report, Skipped, text_problem, without_formatting
+from adapter.report import Report, Skipped
+from adapter.report_text import text_problem, without_formatting
 from adapter.settings import Feed
 from fhir_profiles.elements import Json
 

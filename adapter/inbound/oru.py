@@ -14,10 +14,9 @@ from adapter.inbound.orders import Order, orders_of
 from adapter.inbound.oru_body import body_of
 from adapter.inbound.oru_names import names_of, patient_of
 from adapter.inbound.oru_status import effect_of
-from adapter.inbound.selection import LABORATORY as LABORATORY
 from adapter.inbound.times import Moment, hl7_time
-from adapter.outbound.oru_text import echoed
-from adapter.report import ONLY_CONFIRMS, Report, Skipped, as_addendum, text_problem
+from adapter.report import ONLY_CONFIRMS, Report, Skipped
+from adapter.report_text import as_addendum, text_problem
 from adapter.settings import Feed
 
 MAX_SECONDS = 10  # of this thread's processor time; it bounds many orders that each have a slow attachment
@@ -103,7 +102,7 @@ def _report(order: Order, feed: Feed) -> Report:
         identifier=names.identifier,
         accessions=names.accessions,
         patient=patient_of(order["PID"], feed),
-        pid=echoed(order["PID"]),
+        pid=er7.echoed(order["PID"]),
         procedure=(order["OBR"].get(4, 2) or order["OBR"].get(4, 5))[:500],
         effective=times.exam.date_time if times.exam else None,
         issued=times.changed.instant if times.changed else None,

@@ -11,7 +11,7 @@ from adapter.inbound import documents
 from adapter.inbound.er7 import Segment
 from adapter.inbound.orders import Order
 from adapter.inbound.oru_attachments import BASE64_START, MAX_DOCUMENTS, attached_text
-from adapter.report import MAX_TEXT, is_bare_addendum, text_problem
+from adapter.report_text import MAX_TEXT, is_bare_addendum, points_elsewhere, text_problem
 
 _TEXT_TYPES = ("TX", "FT", "ST", "")
 _DELETED = frozenset(("D", "W", "X"))
@@ -20,7 +20,6 @@ _TECHNOLOGIST = "TCM"
 _REQUEST = re.compile(r"indication|history|reason for|question", re.I)
 _UID = re.compile(r"\d+(?:\.\d+){4,}+")
 _NEXT_RTF = re.compile(r"(?<=\})\s++(?=\{\\rtf)")
-_POINTER = re.compile(r"\battach(?:ed|ment)\b|\benclosed\b|\bPDF\b|\b(?:see|view)\b.{0,20}\b(?:report|document)", re.I)
 _DOCUMENT = re.compile(r"report|document|pdf|rtf", re.I)
 _SHORT = 120  # characters: beside an attachment, no more than this may be a mere pointer to it
 _COPY = 0.9  # the share of an attachment's words that the text must have for it to be a copy
@@ -132,8 +131,7 @@ def _words(text: str) -> set[str]:
 
 
 def _only_points(name: str, text: str) -> bool:
-    """Read as the report, "See attached" would say that there are no findings."""
-    return name == "FINDINGS" and len(text) <= _SHORT and bool(_POINTER.search(text))
+    return name == "FINDINGS" and points_elsewhere(text, _SHORT)
 
 
 def _plain(text: str) -> str:

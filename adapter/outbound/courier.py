@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from adapter.backoff import pause_after, wait_after
 from adapter.errors import DeliveryError, NotYetError, RefusedError, UnavailableError
 from adapter.logs import log, log_failure
 from adapter.outbound.fhir_server import FhirServer
@@ -14,10 +15,6 @@ from adapter.settings.destination import Destination, OruDestination
 from adapter.store import outbox, resources, shadows
 from adapter.store.database import Database
 from adapter.store.outbox import Delivery
-
-LONGEST_PAUSE = 30  # seconds between tries of a destination that is down
-LONGEST_WAIT = 900  # seconds between tries of one report
-LONGEST_RETRY_AFTER = 6 * 3600
 
 
 def peer_of(destination: Destination | OruDestination) -> FhirServer | OruReceiver:
@@ -69,13 +66,13 @@ class Courier:
     def _postpone(self, delivery: Delivery, error: DeliveryError) -> None:
         reason, due, pausing = str(error), None, False
         if isinstance(error, UnavailableError) and not self._is_the_cause(delivery, error):
-            pause = max(_backoff(self._outages, LONGEST_PAUSE), min(error.retry_after, LONGEST_RETRY_AFTER))
+            pause = pause_after(error, self._outages)
             due, pausing = time.time() + pause, True  # behind the others, in case this report is the cause
             self._outages += 1
             self._suspects[delivery.report_id] = self._successes
         elif not isinstance(error, RefusedError):
             if delivery.attempts + 1 < self._settings.max_attempts:
-                due = time.time() + _backoff(delivery.attempts, LONGEST_WAIT)
+                due = time.time() + wait_after(delivery.attempts)
             else:
                 reason = f"given up after {delivery.attempts + 1} attempts: {error}"
         with self._database.write() as tx:
@@ -86,7 +83,3 @@ class Courier:
         """A gateway's error that comes again for one report, when others have gone through, is no outage."""
         others_passed = self._suspects.get(delivery.report_id, self._successes) < self._successes
         return others_passed and (error.status or 0) >= 500 and not error.retry_after
-
-
-def _backoff(failures: int, longest: float) -> float:
-    return min(float(1 << min(failures, 16)), longest)

@@ -10,10 +10,11 @@ from hl7apy.parser import parse_message, parse_segment
 
 from adapter.errors import RefusedError
 from adapter.inbound import er7
+from adapter.inbound.er7 import escaped
 from adapter.inbound.selection import APPLICATION
 from adapter.outbound.oru_orders import Revision
 from adapter.outbound.oru_results import Line
-from adapter.outbound.oru_text import escaped, segment, timestamp
+from adapter.outbound.oru_text import segment, timestamp
 from adapter.report import Patient
 from adapter.settings.destination import OruDestination
 from fhir_profiles.elements import Identifier
@@ -52,7 +53,8 @@ def text_of(raw: bytes) -> str:
 def pid_for(patient: Patient, to: OruDestination) -> str:
     """For a report that did not come in HL7v2."""
     if not patient.matchable:
-        raise RefusedError("the report names its patient by no identifier, so there is nothing to put in PID-3")
+        cause = "the report names its patient by no identifier, so there is nothing to put in PID-3"
+        raise RefusedError(f"{cause}: set `fhir_source.patient_system`, and have the source save it again")
     identifiers = (f"{escaped(each.value)}^^^{_authority(each, to)}" for each in patient.matchable)
     return segment("PID", {1: "1", 3: "~".join(identifiers), 5: _NO_NAME})
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from adapter.inbound.er7 import escaped
 from adapter.inbound.selection import APPLICATION
-from adapter.outbound.oru_text import escaped, fitted, formatted
+from adapter.outbound.oru_text import fitted, formatted
 from adapter.outbound.states import state_of
 from adapter.settings.destination import OruDestination
 from fhir_profiles import urls

@@ -5,18 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime
 from itertools import accumulate
 
-from adapter.inbound.er7 import Delimiters, Segment
+from adapter.inbound.er7 import escaped
 
-STANDARD = Delimiters()
 LONGEST_NOTE = 60_000  # HL7 allows 65,536
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _QUALIFIED = re.compile(r"(.*?)( \((?:possible|absent|resolved|possibly resolved)\))?", re.S)
-
-
-def escaped(text: str) -> str:
-    """A control character could end the segment or the frame, and `""` would delete the receiver's value."""
-    return "''" if text == '""' else STANDARD.escaped(_CONTROL.sub(" ", text))
 
 
 def fitted(text: str, limit: int) -> str:
@@ -46,17 +39,3 @@ def segment(name: str, fields: dict[int, str]) -> str:
     """Fields by their number in the standard, already escaped."""
     first = 2 if name == "MSH" else 1
     return "|".join((name, *(fields.get(number, "") for number in range(first, max(fields) + 1)))).rstrip("|")
-
-
-def echoed(source: Segment) -> str:
-    """An inbound segment as it came, but for its delimiters."""
-    marks = source.delimiters
-
-    def converted(value: str, separators: list[tuple[str, str]]) -> str:
-        if not separators:
-            return value if value == '""' else escaped(source.unescaped(value))
-        (theirs, ours), *inner = separators
-        return ours.join(converted(part, inner) for part in value.split(theirs))
-
-    levels = [(marks.repetition, "~"), (marks.component, "^"), (marks.subcomponent, "&")]
-    return "|".join(converted(field, levels) for field in source.fields)

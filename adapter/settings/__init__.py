@@ -1,10 +1,11 @@
 """Settings, from flags, then `RADOBS_*` variables, then one TOML file."""
 
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from adapter.errors import SetupError
@@ -50,6 +51,26 @@ class Settings(BaseSettings):
             raise ValueError("two have the same `url`, and their writes would race to make duplicates")
         return sections
 
+    @model_validator(mode="after")
+    def _tests_stay_apart(self) -> Self:
+        """All feeds share one store, where a test message could supersede a real report, and every destination."""
+        if not self.test:
+            return self
+        feed = next(f"feeds.{name}" for name, each in self.feeds.items() if each.test)
+        cause = f"{feed} takes test or training messages (`processing_ids`)"
+        if live := [f"feeds.{name}" for name, each in self.feeds.items() if not each.test]:
+            raise ValueError(f"{cause}, and {live[0]} production ones: give each kind a service and `data_dir`")
+        peers = {f"destinations.{name}": each.test for name, each in self.destinations.items()}
+        peers |= {"fhir_source": self.fhir_source.test} if self.fhir_source else {}
+        if unmarked := [name for name, test in peers.items() if not test]:
+            raise ValueError(f"{cause}, so {' and '.join(unmarked)} must be a test system, marked `test = true`")
+        return self
+
+    @property
+    def test(self) -> bool:
+        """The service is for test or training messages."""
+        return any(feed.test for feed in self.feeds.values())
+
     @property
     def source(self) -> Source | None:
         """The server that reports come from: `fhir_source`, else the only FHIR destination, with its credential."""
@@ -57,11 +78,6 @@ class Settings(BaseSettings):
         if self.fhir_source or len(servers) != 1:
             return self.fhir_source
         return Source(**servers[0].model_dump(include={*Server.model_fields}, exclude_unset=True))
-
-    @property
-    def source_server(self) -> str | None:
-        """To which the ids in an inbound DiagnosticReport belong."""
-        return source.url if (source := self.source) else None
 
 
 def load(
@@ -81,10 +97,18 @@ def load(
                 values = _merged(values, {name: {_only(name, values): given}})
         return Settings(**values)
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        raise SetupError(f"wrong settings: {'; '.join(problems)}") from None
+        raise SetupError(f"wrong settings: {'; '.join(_problems(error))}") from None
     except (OSError, ValueError, SettingsError) as error:
         raise SetupError(f"cannot read the settings in {config or 'the environment'}: {error}") from error
+
+
+def _problems(error: ValidationError) -> Iterator[str]:
+    for each in error.errors():
+        place = list(map(str, each["loc"]))
+        if place[:1] == ["destinations"]:
+            del place[2:3]  # the kind of destination, which is no key of the file
+        if each["type"] != "default_factory_not_called":
+            yield ": ".join(filter(None, (".".join(place), each["msg"].removeprefix("Value error, "))))
 
 
 def _given(flags: dict[str, object]) -> dict[str, object]:

@@ -35,6 +35,8 @@ class Queue(Section):
 
     unsigned: bool = False
     shadow: bool = False
+    test: bool = False
+    moved_from: str | None = None
     max_attempts: int = Field(default=100, gt=0)  # about a day
 
 
@@ -46,6 +48,10 @@ class Destination(Server, Queue):
     provenance: bool = True
     statuses: FhirStatuses = FhirStatuses()
 
+    @property
+    def address(self) -> str:
+        return self.url
+
 
 class OruDestination(Queue):
     host: str = Field(min_length=1)
@@ -56,13 +62,17 @@ class OruDestination(Queue):
     sending_facility: _Designator = ""
     receiving_application: _Designator = ""
     receiving_facility: _Designator = ""
-    processing_id: Literal["P", "T", "D"] = "P"
+    processing_id: Literal["P", "T", "D"] = Field(default_factory=lambda given: "T" if given.get("test") else "P")
     charset: Literal["UNICODE UTF-8", "8859/1", "ASCII"] = "UNICODE UTF-8"
     service: tuple[_Word, _Word, _Word] = ("findings", "Coded imaging findings, machine-read", "99RADOBS")
     coding_systems: dict[str, _Word] = {}
     authorities: dict[str, _Word] = {}
     text_length: int = Field(default=120, ge=30, le=199)
     statuses: ObxStatuses = ObxStatuses()
+
+    @property
+    def address(self) -> str:
+        return f"{self.host}:{self.port}"
 
 
 def _kind(section: object) -> str:

@@ -18,8 +18,12 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _takes_tests(ids: tuple[str, ...]) -> bool:
+    return bool({*ids} - {"P", ""})
+
+
 def _one_environment(ids: tuple[str, ...]) -> tuple[str, ...]:
-    if "P" in ids and {*ids} - {"P", ""}:
+    if "P" in ids and _takes_tests(ids):
         raise ValueError("a feed that takes production messages (P) takes no test or training messages")
     return ids
 
@@ -67,3 +71,7 @@ class Feed(Section):
     radiology_only: bool = True
     only: dict[FieldName, tuple[str, ...]] = {}
     never: dict[FieldName, tuple[str, ...]] = {}
+
+    @property
+    def test(self) -> bool:
+        return _takes_tests(self.processing_ids)

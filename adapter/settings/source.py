@@ -27,5 +27,6 @@ class Source(Server):
     sweep_seconds: float = Field(default=300, ge=0)
     overlap_seconds: float = Field(default=600, ge=0, le=86400 * 30)
     max_attempts: int = Field(default=100, gt=0)  # about a day
+    test: bool = False
     patient_system: str | None = None
     hook_secret: SecretStr | None = Field(default=None, min_length=1)

@@ -3,14 +3,15 @@
 import threading
 import time
 
+from adapter.backoff import pause_after
 from adapter.errors import DeliveryError, NotYetError, RefusedError, UnavailableError
 from adapter.inbound.fhir_parts import Fetched
 from adapter.logs import log, log_failure
 from adapter.settings.source import Source
-from adapter.source.server import SourceServer, pause_after
-from adapter.store import source
+from adapter.source.server import SourceServer
+from adapter.store import fetches
 from adapter.store.database import Database
-from adapter.store.source import Fetch
+from adapter.store.fetches import Fetch
 
 WORKERS = 4
 PER_MESSAGE = 2  # fetches at once, so that one report cannot take every worker
@@ -33,7 +34,7 @@ class Fetcher:
         try:
             fetched, again = self._attempt(fetch)
             with self._database.write() as tx:
-                source.answer(tx, fetch, fetched, again)
+                fetches.answer(tx, fetch, fetched, again)
         finally:
             with self._lock:
                 self._running.remove(fetch)
@@ -46,7 +47,7 @@ class Fetcher:
             messages = [each.message_id for each in self._running]
             busy = {each for each in messages if messages.count(each) >= PER_MESSAGE}
             taken = {(each.message_id, each.url) for each in self._running}
-            due = source.due(tx, time.time(), untried=untried, excluding=busy, limit=len(taken) + 1)
+            due = fetches.due(tx, time.time(), untried=untried, excluding=busy, limit=len(taken) + 1)
             fetch = next((each for each in due if (each.message_id, each.url) not in taken), None)
             self._running += [fetch] if fetch else []
             return fetch

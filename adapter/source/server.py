@@ -2,10 +2,9 @@
 
 from urllib.parse import urljoin
 
-from adapter.errors import DeliveryError, RefusedError, UnavailableError
+from adapter.errors import RefusedError
 from adapter.fhir_client import FhirClient
 from adapter.fhir_client.answers import Answer
-from adapter.outbound.courier import LONGEST_PAUSE, LONGEST_RETRY_AFTER, LONGEST_WAIT
 
 MOST_REDIRECTS = 5
 
@@ -20,11 +19,3 @@ class SourceServer(FhirClient):
                 return answer
             url = self._absolute(urljoin(url, answer.headers["location"]))
         raise RefusedError(f"the server redirects more than {MOST_REDIRECTS} times")
-
-
-def pause_after(error: DeliveryError, failures: int) -> float:
-    """In seconds. `failures` counts those before this one."""
-    backoff = float(1 << min(failures, 16))
-    if isinstance(error, UnavailableError):
-        return max(min(backoff, LONGEST_PAUSE), min(error.retry_after, LONGEST_RETRY_AFTER))
-    return min(backoff, LONGEST_WAIT)

@@ -6,11 +6,12 @@ from typing import Literal
 
 from adapter.errors import DeliveryError, RefusedError
 from adapter.fhir_client import FHIR_JSON, FhirClient
+from adapter.fhir_client.answers import other_version
 from adapter.inbound.fhir_elements import address
 from adapter.inbound.notifications import REPORT
 from adapter.logs import log
 from adapter.settings.source import Source
-from adapter.store import source
+from adapter.store import sweeps
 from adapter.store.database import Database
 from fhir_profiles.elements import Json, filled
 
@@ -56,8 +57,8 @@ def register(database: Database, server: FhirClient, subscription: Json) -> str:
     """Returns its id. One that radobs made before is replaced. Sweeps begin with it."""
     made = _write(server, subscription, _find(database, server, subscription["channel"]["endpoint"]))
     with database.write() as tx:
-        source.ask_for_sweep(tx, server.url, time.time())
-        source.save_subscription(tx, server.url, made)
+        sweeps.ask_for_sweep(tx, server.url, time.time())
+        sweeps.save_subscription(tx, server.url, made)
     return made
 
 
@@ -65,13 +66,13 @@ def remove(database: Database, server: FhirClient, endpoint: str) -> str | None:
     if found := _find(database, server, endpoint):
         server.request("DELETE", f"Subscription/{found}")
     with database.write() as tx:
-        source.save_subscription(tx, server.url, None)
+        sweeps.save_subscription(tx, server.url, None)
     return found
 
 
 def _write(server: FhirClient, subscription: Json, existing: str | None) -> str:
     statement = server.get("metadata")
-    if not (version := str(statement.get("fhirVersion"))).startswith(("4.0", "4.3")):
+    if version := other_version(statement):
         raise RefusedError(f"the server speaks FHIR {version}, and this command writes an R4 Subscription")
     if "medplum" in str(statement.get("software")).lower():  # which leaves a requested one unused
         subscription = subscription | {"status": "active"}
@@ -89,7 +90,7 @@ def _write(server: FhirClient, subscription: Json, existing: str | None) -> str:
 def _find(database: Database, server: FhirClient, endpoint: str) -> str | None:
     """Servers ignore search parameters, so the answers are checked."""
     with database.read() as tx:
-        known = sweep.subscription if (sweep := source.sweep(tx, server.url)) else None
+        known = sweep.subscription if (sweep := sweeps.sweep(tx, server.url)) else None
     for search in ({"_id": known} if known else {}, {"url": endpoint}):
         for page in server.pages("Subscription", **search) if search else ():
             for found in (entry.get("resource", {}) for entry in page.get("entry", ())):

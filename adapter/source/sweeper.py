@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from msgspec import json
 
+from adapter.backoff import pause_after
 from adapter.digest import digest
 from adapter.errors import DeliveryError, NotYetError, UnavailableError
 from adapter.inbound.diagnostic_report import resource_alias, saved
@@ -16,10 +17,10 @@ from adapter.logs import log, log_failure
 from adapter.settings import HOOK
 from adapter.settings.source import Source
 from adapter.source import subscription
-from adapter.source.server import SourceServer, pause_after
-from adapter.store import inbox, source
+from adapter.source.server import SourceServer
+from adapter.store import inbox, reports, sweeps
 from adapter.store.database import Database
-from adapter.store.source import Sweep
+from adapter.store.sweeps import Sweep
 from fhir_profiles.elements import Json
 
 PAGE = 50
@@ -33,15 +34,15 @@ class Sweeper:
         self._running: Iterator[bool] | None = None
         self._failures = 0
         with database.write() as tx:
-            source.resume_sweeps(tx, server.url, time.time())
+            sweeps.resume_sweeps(tx, server.url, time.time())
             if unasked and settings.sweep_seconds:
-                source.ask_for_sweep(tx, server.url, time.time())
+                sweeps.ask_for_sweep(tx, server.url, time.time())
 
     def step(self) -> bool:
         """Reads one page. False if there was nothing to do."""
         if self._running is None:
             with self._database.read() as tx:
-                sweep = source.sweep(tx, self._server.url, time.time())
+                sweep = sweeps.sweep(tx, self._server.url, time.time())
             if sweep is None:
                 return False
             self._running = self._sweep(sweep)
@@ -61,24 +62,22 @@ class Sweeper:
         """The watermark moves only at the end, and only to a time that the server's own clock has shown."""
         started, period = time.time(), self._settings.sweep_seconds
         with self._database.write() as tx:
-            source.start_sweep(tx, self._server.url, started + period if period else None)
+            sweeps.start_sweep(tx, self._server.url, started + period if period else None)
         since = datetime.fromtimestamp(int(sweep.watermark - self._settings.overlap_seconds), UTC)
         newest = yield from self._changed(since)
         yield from self._deleted(since)
         with self._database.write() as tx:
-            source.finish_sweep(tx, self._server.url, max(sweep.watermark, min(newest.timestamp(), started)))
+            sweeps.finish_sweep(tx, self._server.url, max(sweep.watermark, min(newest.timestamp(), started)))
         if sweep.subscription:
             subscription.revive(self._settings, sweep.subscription)
 
     def _changed(self, since: datetime) -> Generator[bool, None, datetime]:
-        """Newest first: with pages by offset, a report saved meanwhile then repeats another and hides none."""
-        own = {"_lastUpdated": f"ge{_instant(since)}", "_sort": "-_lastUpdated", "_count": PAGE}
         newest = since
-        for page in self._pages(f"{REPORT}?{urlencode([*parse_qsl(self._settings.search), *own.items()])}"):
-            reports = [(each.resource, _saved(each.resource)) for each in notice(page).changes if each.resource]
-            recent = [(resource, when) for resource, when in reports if when and when >= since]
+        for page in self._pages(search_since(since, self._settings)):
+            found = [(each.resource, _saved(each.resource)) for each in notice(page).changes if each.resource]
+            recent = [(resource, when) for resource, when in found if when and when >= since]
             self._keep([json.encode(resource) for resource, when in recent if not self._is_known(resource, when)])
-            if len(recent) < len(reports):
+            if len(recent) < len(found):
                 raise NotYetError(_IGNORED)
             newest = max([newest, *(when for _, when in recent)])
             yield True
@@ -113,7 +112,7 @@ class Sweeper:
         """It came in a notification, whose bytes differ."""
         alias = resource_alias(str(resource.get("id")), self._server.url)
         with self._database.read() as tx:
-            return any(each.sent == when and alias in each.aliases for each in source.versions_named(tx, alias))
+            return any(each.sent == when and alias in each.aliases for each in reports.versions_named(tx, alias))
 
     def _keep(self, messages: list[bytes]) -> None:
         if messages:
@@ -124,8 +123,14 @@ class Sweeper:
     def _postpone(self, error: DeliveryError) -> None:
         log.warning("not swept", error=type(error).__name__, status=error.status)
         with self._database.write() as tx:
-            source.postpone_sweep(tx, self._server.url, str(error), time.time() + pause_after(error, self._failures))
+            sweeps.postpone_sweep(tx, self._server.url, str(error), time.time() + pause_after(error, self._failures))
         self._failures += 1
+
+
+def search_since(since: datetime, settings: Source) -> str:
+    """Newest first: with pages by offset, a report saved meanwhile then repeats another and hides none."""
+    own = {"_lastUpdated": f"ge{_instant(since)}", "_sort": "-_lastUpdated", "_count": PAGE}
+    return f"{REPORT}?{urlencode([*parse_qsl(settings.search), *own.items()])}"
 
 
 def _saved(resource: Json) -> datetime | None:

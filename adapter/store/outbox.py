@@ -5,7 +5,7 @@ from sqlalchemy import ColumnElement, and_, delete, insert, select, update
 
 from adapter.report import Patient
 from adapter.store.database import Transaction
-from adapter.store.schema import outbox, reports
+from adapter.store.schema import destinations, outbox, reports
 
 
 class Delivery(Struct, frozen=True, kw_only=True):
@@ -18,7 +18,9 @@ class Delivery(Struct, frozen=True, kw_only=True):
 
 
 def enqueue(tx: Transaction, destination: str, report_id: str, revision: int, now: float) -> None:
-    """A new version takes the place of one that waits or is parked."""
+    """A new version takes the place of one that waits or is parked. A removed destination has no queue."""
+    if tx.scalar(select(destinations.c.removed).filter_by(name=destination)):
+        return
     tx.execute(delete(outbox).where(outbox.c.destination == destination, outbox.c.report_id == report_id))
     row = {"destination": destination, "report_id": report_id, "revision": revision}
     tx.execute(insert(outbox), row | {"queued": now, "due": now, "attempts": 0})

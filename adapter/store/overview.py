@@ -6,10 +6,11 @@ from typing import Any, Literal
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Row, Table, exists, func, null, select, update
 
-from adapter.store import source
 from adapter.store.database import Transaction
+from adapter.store.fetches import retry as retry_fetches
 from adapter.store.reports import mark_stale
 from adapter.store.schema import messages, outbox, reports, sweeps, versions
+from adapter.store.sweeps import retry as retry_sweeps
 
 State = Literal["parked", "refused", "waiting", "skipped"]
 Kind = Literal["message", "report", "delivery", "sweep"]
@@ -69,7 +70,8 @@ def problems(tx: Transaction, limit: int, *, skipped: bool = False) -> list[Prob
 def retry(tx: Transaction, now: float, *, skipped: bool = False) -> int:
     """Queues everything that is parked or waiting. What is still wrong comes back."""
     states = ("parked", "waiting", "skipped") if skipped else ("parked", "waiting")
-    source.retry(tx, now)
+    retry_fetches(tx, now)
+    retry_sweeps(tx, now)
     queued = mark_stale(tx, _PARKED_REPORT, now)
     queued += tx.execute(update(messages).where(messages.c.state.in_(states)).values(state="new")).rowcount
     failed = update(outbox).where(outbox.c.reason.is_not(None))

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, or_, s
 from adapter.errors import UnreadableError
 from adapter.identity.matching import Signature
 from adapter.identity.versions import Version
-from adapter.report import Patient, Report
+from adapter.report import Alias, Patient, Report
 from adapter.store.database import Transaction
 from adapter.store.schema import aliases, analyses, findings, messages, reports, versions
 from nlp.analysis import Analysis
@@ -25,6 +25,7 @@ class History(Struct, frozen=True, kw_only=True):
     versions: tuple[Version, ...]
     patient: Patient
     findings: dict[str, Signature]  # the live ids
+    destinations: dict[str, bool]  # those it was planned for, and whether each takes unsigned reports
 
 
 class Analysed(Struct, frozen=True, kw_only=True):
@@ -48,6 +49,29 @@ def forget_versions(tx: Transaction, message_id: int, now: float) -> None:
     statement = delete(versions).where(versions.c.message_id == message_id).returning(versions.c.report_id)
     if affected := tx.scalars(statement).all():
         mark_stale(tx, reports.c.id.in_(affected), now)
+
+
+def versions_named(tx: Transaction, alias: Alias, before: int | None = None) -> list[Report]:
+    """In the order of arrival. `before` is the id of a message."""
+    owner = select(aliases.c.report_id).filter_by(**asdict(alias))
+    query = select(versions.c.body).where(versions.c.report_id.in_(owner)).order_by(versions.c.message_id)
+    query = query.where(versions.c.message_id < before) if before else query
+    return [json.decode(body, type=Report) for body in tx.scalars(query)]
+
+
+def versions_beside(tx: Transaction, message_id: int) -> list[Version]:
+    """Those of the reports that the message has a version of."""
+    report_ids = tx.scalars(select(versions.c.report_id).filter_by(message_id=message_id)).all()
+    return [each for report_id in report_ids for each in _versions(tx, report_id) if each.arrival != message_id]
+
+
+def any_exist(tx: Transaction) -> bool:
+    return tx.scalar(select(reports.c.id).limit(1)) is not None
+
+
+def any_from(tx: Transaction, server: str) -> bool:
+    """Whether a report is known by its id on this FHIR server."""
+    return tx.scalar(select(aliases.c.value).filter_by(kind="resource", issuer=server).limit(1)) is not None
 
 
 def mark_stale(tx: Transaction, which: ColumnElement[bool], now: float) -> int:
@@ -74,6 +98,7 @@ def history(tx: Transaction, report_id: str) -> History:
         versions=_versions(tx, row.id),
         patient=json.decode(row.patient or b"{}", type=Patient),
         findings=_live_findings(tx, row.id),
+        destinations=json.decode(row.destinations or b"{}"),
     )
 
 
@@ -111,7 +136,7 @@ def settle(
         "problem": problem,
         "destinations": json.encode(destinations),
         "patient": json.encode(report.patient),
-        "accession": report.identifier and report.identifier.value,
+        "accession": next((each.value for each in (*report.accessions, report.identifier) if each), None),
     }
     unchanged = and_(reports.c.id == history.id, reports.c.revision == history.revision)
     return bool(tx.execute(update(reports).where(unchanged).values(values)).rowcount)

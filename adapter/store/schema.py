@@ -75,7 +75,7 @@ reports = Table(
     Column("accession", String, index=True),  # for display; `aliases` identifies
     Column("problem", String, index=True),
     Column("planned", Double),
-    Column("destinations", LargeBinary),  # those of the last plan, which a remap keeps to
+    Column("destinations", LargeBinary),  # all that it was ever planned for, which a remap keeps to
 )
 
 aliases = Table(
@@ -133,6 +133,7 @@ resources = Table(
     Column("body", LargeBinary, nullable=False),
     UniqueConstraint("report_id", "destination", "id"),
     Index(None, "destination", "type", "number"),
+    Index(None, "destination", "subject"),
 )
 
 # The search index of the Observations in the service's own store.
@@ -157,6 +158,16 @@ overlays = Table(
     Column("size", Integer, nullable=False),
     Column("mappings", String, nullable=False),
     Column("rules", LargeBinary, nullable=False),
+)
+
+# Every destination that the service has run with, the store itself among them.
+destinations = Table(
+    "destinations",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("address", String, nullable=False),
+    Column("test", Boolean, nullable=False),
+    Column("removed", Boolean, nullable=False),  # its resources follow the reports, but it has no outbox
 )
 
 # A row for each report that a destination is behind on.

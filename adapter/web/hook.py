@@ -16,7 +16,7 @@ from adapter.inbound.notifications import REPORT, as_message, notice
 from adapter.intake import Intake
 from adapter.report import Skipped
 from adapter.settings import HOOK, Settings
-from adapter.store import source
+from adapter.store import sweeps
 from adapter.store.database import Database
 from adapter.web.credential import is_signed
 from adapter.web.responses import as_fhir, issue, outcome
@@ -58,7 +58,8 @@ class _Hook:
     """A server stops notifying after a few refusals, so whatever is FHIR is accepted, even if it will be parked."""
 
     def __init__(self, database: Database, intake: Intake, settings: Settings) -> None:
-        self._database, self._intake, self._server = database, intake, settings.source_server
+        self._database, self._intake = database, intake
+        self._server = settings.source.url if settings.source else None
 
     def deleted(self, target: Address | None) -> Response:
         if target is None:
@@ -88,7 +89,7 @@ class _Hook:
         if not self._server:
             return _Receipt("it holds no report, and there is no server to search: set `fhir_source`", "warning")
         with self._database.write(urgent=True) as tx:
-            source.ask_for_sweep(tx, self._server, time.time())
+            sweeps.ask_for_sweep(tx, self._server, time.time())
         return _Receipt("it holds no report, so the source will be searched")
 
     def _keep(self, raw: bytes) -> _Receipt:

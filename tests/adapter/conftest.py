@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from adapter import continuity
 from adapter.intake import Intake
 from adapter.outbound.courier import Courier
 from adapter.outbound.fhir_server import FhirServer
@@ -20,6 +21,7 @@ class Stages:
 
     def __init__(self, database, settings, analyzer, server):
         self.database, self.server = database, server
+        continuity.adopt(database, settings)
         self.intake = Intake(database, settings)
         self.planner = Planner(database, settings, analyzer)
         self.courier = Courier(database, MAIN, server)

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import select
 import socket
+import socketserver
 import ssl
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from pathlib import Path
 
 import hl7.mllp
 import httpx
+from hl7.client import MLLPClient
 
 HOST = "127.0.0.1"
 SEKMET = Path(__file__).parents[2] / ".peers/sekmet/bin/sekmet"
@@ -109,6 +112,11 @@ class Radobs(Peer):
         self.http.headers["Authorization"] = f"Bearer {self.token}"
         return self
 
+    def send(self, *messages: bytes) -> list[str]:
+        with MLLPClient(HOST, self.mllp_port) as sender:
+            answers = [sender.send_message(message) for message in messages]
+        return [str(hl7.parse(answer.strip(b"\x0b\x1c\r")).segment("MSA")[1]) for answer in answers]
+
     def settled(self) -> bool:
         counts = self.get("/api/status")
         return not counts["queued"] and not counts["waiting"]
@@ -152,3 +160,27 @@ class Receiver:
                 if None in answers:
                     break
         writer.transport.abort()
+
+
+class HttpsProxy(socketserver.ThreadingTCPServer):
+    """Ends TLS in front of a peer, as a hospital's gateway does."""
+
+    daemon_threads = True
+
+    def __init__(self, peer: Peer, tls: ssl.SSLContext) -> None:
+        super().__init__((HOST, 0), socketserver.BaseRequestHandler)
+        self.url, self._port, self._tls = f"https://{HOST}:{self.server_address[1]}/fhir", peer.http.base_url.port, tls
+        threading.Thread(target=self.serve_forever, args=[0.01]).start()
+
+    def server_close(self) -> None:
+        self.shutdown()
+        super().server_close()
+
+    def finish_request(self, request, client_address) -> None:
+        with (
+            suppress(OSError),
+            self._tls.wrap_socket(request, server_side=True) as front,
+            socket.create_connection((HOST, self._port)) as back,
+        ):
+            while data := (ready := select.select([front, back], [], [])[0][0]).recv(65536):
+                (back if ready is front else front).sendall(data)

@@ -2,9 +2,11 @@
 
 import json
 import socket
+import ssl
 from contextlib import ExitStack, closing
 
 import pytest
+import trustme
 from typer.testing import CliRunner
 
 from adapter import service, settings
@@ -12,7 +14,7 @@ from adapter.cli import app
 from adapter.inbound.framing import framed
 from adapter.outbound.courier import peer_of
 from tests.adapter.conftest import Stages
-from tests.adapter.peers import HOST, Receiver, free_port, until
+from tests.adapter.peers import HOST, HttpsProxy, Receiver, free_port, until
 from tests.adapter.samples import EFFUSION, PNEUMOTHORAX, oru, states
 
 
@@ -24,10 +26,11 @@ def receiver():
 
 @pytest.fixture
 def configure(tmp_path, monkeypatch):
-    def write(port=0, **destinations):
+    def write(port=0, source=None, **destinations):
         lines = [f"data_dir = '{tmp_path}'", "http_port = 0", "threads = 1", f"feeds.main.port = {port}"]
         for name, section in destinations.items():
             lines += (f"destinations.{name}.{key} = {json.dumps(value)}" for key, value in section.items())
+        lines += (f"fhir_source.{key} = {json.dumps(value)}" for key, value in (source or {}).items())
         (tmp_path / "radobs.toml").write_text("\n".join(lines))
         return settings.load(tmp_path / "radobs.toml")
 
@@ -101,16 +104,18 @@ def test_a_destination_that_is_down_holds_up_no_other(configure, ehr, receiver, 
 
 
 def test_check_passes_a_sound_setup_and_sends_nothing(configure, ehr, receiver):
-    configure(ehr={"url": ehr.url}, oru={"host": HOST, "port": receiver.port})
+    configure(source={"url": ehr.url}, ehr={"url": ehr.url}, oru={"host": HOST, "port": receiver.port})
     code, output = radobs("check")
     assert (code, receiver.messages) == (0, []), output
     assert all(f"ok      {subject}:" in output for subject in ("model", "destinations.ehr", "destinations.oru"))
     assert "warning destinations" not in output
+    assert "ok      fhir_source:" in output and "destinations.oru: set `patient_system`" in output
 
 
 def test_check_names_every_fault_with_its_remedy(configure, ehr, receiver, tmp_path):
     configure(
         receiver.port,
+        source={"url": f"http://{HOST}:{free_port()}/fhir"},
         path={"url": f"{ehr.url}/wrong"},
         secret={"url": ehr.url, "client_id": "app", "client_secret": "hunter2"},
         key={"url": f"{ehr.url}/2", "client_id": "app", "private_key": str(tmp_path / "lost.pem")},
@@ -121,6 +126,7 @@ def test_check_names_every_fault_with_its_remedy(configure, ehr, receiver, tmp_p
     remedies = {
         "model": "cannot be used",
         "feeds.main": "choose another",
+        "fhir_source": "host and port",
         "destinations.path": "FHIR base",
         "destinations.secret": "check the credential",
         "destinations.key": "lost.pem",
@@ -136,7 +142,7 @@ def test_check_names_every_fault_with_its_remedy(configure, ehr, receiver, tmp_p
         ("url = 'http://127.0.0.1'\ntoken = 'a'\nusername = 'b'\npassword = 'c'", "one credential"),
         ("url = 'http://127.0.0.1'\nclient_id = 'a'", "goes together"),
         ("url = 'http://127.0.0.1'\ntoken = 'Bearer hunter2'", "token alone"),
-        ("host = '127.0.0.1'", "port: Field required"),
+        ("host = '127.0.0.1'", "destinations.ehr.port: Field required"),
         ("host = '127.0.0.1'\nport = 1\nreceiving_facility = 'A|B'", "receiving_facility"),
     ],
 )
@@ -144,3 +150,37 @@ def test_check_names_wrong_settings(tmp_path, section, words):
     (tmp_path / "radobs.toml").write_text(f"[destinations.ehr]\n{section}")
     code, output = radobs("check", "--config", str(tmp_path / "radobs.toml"))
     assert code == 2 and words in output and "hunter2" not in output
+
+
+def test_https_checks_the_issuer_and_the_name_and_shows_a_certificate(
+    configure, database, analyzer, ehr, patient, tmp_path
+):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(HOST).configure_cert(context)
+    authority.configure_trust(context)
+    context.verify_mode = ssl.CERT_REQUIRED
+    authority.cert_pem.write_to_path(tmp_path / "ca")
+    authority.issue_cert("radobs").private_key_and_cert_chain_pem.write_to_path(tmp_path / "own")
+    trusting = {"tls.ca": str(tmp_path / "ca")}
+    known = trusting | {"tls.certificate": str(tmp_path / "own")}
+
+    def check(**section):
+        configure(main={"url": proxy.url} | section)
+        return radobs("check")[1].splitlines()[-1]
+
+    with HttpsProxy(ehr, context) as proxy:
+        assert "name the certificate's issuer in `tls.ca`" in check()
+        assert "Hostname mismatch" in check(url=proxy.url.replace(HOST, "localhost"), **known)
+        assert check(**trusting).startswith("FAILED")
+        chosen = configure(source={"url": proxy.url} | known, main={"url": proxy.url} | known)
+        assert radobs("check")[0] == 0
+        with closing(peer_of(chosen.destinations["main"])) as server:
+            Stages(database, chosen, analyzer, server).send(oru(EFFUSION, patient=patient))
+    assert states(ehr.search("Observation", patient=patient)) == [(EFFUSION, "preliminary")]
+
+
+def test_public_keys_has_that_of_the_source(configure, tmp_path):
+    key = trustme.CA(key_type=trustme.KeyType.RSA).private_key_pem
+    key.write_to_path(tmp_path / "key")
+    configure(source={"url": f"http://{HOST}", "client_id": "app", "private_key": str(tmp_path / "key"), "key_id": "k"})
+    assert [each["kid"] for each in json.loads(radobs("public-keys")[1])["keys"]] == ["k"]

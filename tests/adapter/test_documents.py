@@ -83,7 +83,7 @@ def test_bombs_and_broken_documents_are_refused_with_the_cause(data, kind, cause
 
 
 def test_a_pdf_is_given_up_when_its_time_is_spent(monkeypatch):
-    monkeypatch.setattr(documents, "MAX_PDF_SECONDS", -1)
+    monkeypatch.setattr(documents.pdf, "MAX_PDF_SECONDS", -1)
     with pytest.raises(UnreadableError, match="seconds"):
         text_of(PDF, "application/pdf")
 

@@ -2,20 +2,12 @@
 
 import subprocess
 
-import hl7
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 from fhir.resources.R4B.observation import Observation
-from hl7.client import MLLPClient
 
-from tests.adapter.peers import HOST, MRN, RADOBS, Ehr, Radobs, until
+from tests.adapter.peers import MRN, RADOBS, Ehr, Radobs, until
 from tests.adapter.samples import EFFUSION, PNEUMOTHORAX, diagnostic_report, oru, states
-
-
-def send(service, *messages):
-    with MLLPClient(HOST, service.mllp_port) as sender:
-        answers = [sender.send_message(message) for message in messages]
-    return [str(hl7.parse(answer.strip(b"\x0b\x1c\r")).segment("MSA")[1]) for answer in answers]
 
 
 def run(service, *words):
@@ -30,7 +22,7 @@ def test_nothing_is_lost_or_doubled_through_an_outage_and_a_kill(tmp_path):
         for mrn in patients:
             ehr.put_patient(mrn)
         ehr.stop()
-        assert send(service.start(), *messages) == ["AA"] * 20
+        assert service.start().send(*messages) == ["AA"] * 20
         service.stop(kill=True)
         service.start()
         assert "cannot be reached" in until(lambda: service.get("/api/problems"))[0]["reason"]
@@ -38,7 +30,7 @@ def test_nothing_is_lost_or_doubled_through_an_outage_and_a_kill(tmp_path):
         until(service.settled)
         written = list(ehr.search("Observation"))
         assert sorted(Observation.model_validate(each).subject.reference[8:] for each in written) == patients
-        assert send(service, *messages) == ["AA"] * 20
+        assert service.send(*messages) == ["AA"] * 20
         until(service.settled)
         assert list(ehr.search("Observation")) == written
         service.get("/fhir/Observation", **{"patient.identifier": patients[0]})
@@ -54,7 +46,7 @@ def service(tmp_path_factory):
     (folder / "radobs.toml").write_text("max_message_bytes = 100_000")
     with Radobs(folder, "--config", "radobs.toml") as running:
         running.start()
-        send(running, oru(EFFUSION, PNEUMOTHORAX, patient="S1"), oru(EFFUSION, patient="S2,x", accession="A2"))
+        running.send(oru(EFFUSION, PNEUMOTHORAX, patient="S1"), oru(EFFUSION, patient="S2,x", accession="A2"))
         report = diagnostic_report(PNEUMOTHORAX, id="9", subject={"reference": "Patient/9"}, effectiveDateTime="2025")
         assert running.http.put("/fhir/DiagnosticReport/9", json=report).status_code == 202
         until(running.settled)
@@ -104,7 +96,7 @@ def test_every_route_but_health_needs_the_token(service):
 
 
 def test_bad_input_is_kept_and_shown(service):
-    assert send(service, b"[/bold]", oru("x" * 200_000), oru(EFFUSION, patient="1^^^[/red]", accession="A5")) == [
+    assert service.send(b"[/bold]", oru("x" * 200_000), oru(EFFUSION, patient="1^^^[/red]", accession="A5")) == [
         "AE",
         "AE",
         "AA",

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from adapter import settings
+from adapter.checks.probes import probe_source
 from adapter.errors import SetupError
 from adapter.inbound.notifications import as_message
 from adapter.intake import Intake
@@ -19,7 +20,7 @@ from adapter.settings import HOOK, MAIN, Destination, Settings, Source
 from adapter.source import sweeper
 from adapter.source.fetcher import Fetcher
 from adapter.source.server import SourceServer
-from adapter.store import overview, search, source
+from adapter.store import overview, search, sweeps
 from tests.adapter.fhir_samples import attachment, notification, result
 from tests.adapter.peers import HOST, MRN, until
 from tests.adapter.samples import CLEAR, EFFUSION, PNEUMOTHORAX, diagnostic_report, oru, states
@@ -266,7 +267,7 @@ def test_a_failed_sweep_is_shown_and_keeps_its_watermark(follow, faulty, databas
         assert state == "waiting"
         assert cause in reason
         with database.read() as tx:
-            marks.add(source.sweep(tx, server.url).watermark)
+            marks.add(sweeps.sweep(tx, server.url).watermark)
     assert (len(marks), service.held(), other.requests) == (1, [], [])
     server.answers["DiagnosticReport"] = page(late, {"resourceType": "OperationOutcome"})
     service.sweep()  # within the overlap, on a server with no history
@@ -307,3 +308,18 @@ def test_the_only_destination_is_the_source_with_its_credential_and_a_scope_to_r
     origin = Settings(destinations={MAIN: destination}).source
     assert origin.client_secret.get_secret_value() == "b"
     assert "system/Binary.rs" in origin.scope
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        ((200, {}, {"resourceType": "Bundle", "entry": [{"resource": diagnostic_report(CLEAR)}]}), "ignores"),
+        ((400, {}, ""), "sweep_seconds = 0"),
+        ((403, {}, ""), "`scope`"),
+    ],
+)
+def test_check_finds_a_source_that_cannot_be_swept(faulty, answer, words):
+    server = faulty()
+    server.answers = {"metadata": (200, {}, {"resourceType": "CapabilityStatement"}), "DiagnosticReport": answer}
+    [remark] = probe_source(Source(url=server.url))
+    assert remark.level == "FAILED" and words in remark.text

@@ -296,9 +296,9 @@ def test_a_field_is_measured_after_escaping_and_keeps_its_qualifier(name, limit)
 
 
 def test_text_cannot_end_a_segment_or_a_frame():
-    assert oru_text.escaped("a\r\x1c\rOBX|b\x0b") == "a OBX\\F\\b "
+    assert er7.escaped("a\r\x1c\rOBX|b\x0b") == "a OBX\\F\\b "
 
 
 def test_a_pid_with_other_delimiters_is_echoed_in_the_standard_ones():
     pid = er7.parse(b"MSH#$*!@#\rPID#1##7$$$H@1.2@ISO*8##A|B!F!C$D", None)[1]
-    assert oru_text.echoed(pid) == "PID|1||7^^^H&1.2&ISO~8||A\\F\\B#C^D"
+    assert er7.echoed(pid) == "PID|1||7^^^H&1.2&ISO~8||A\\F\\B#C^D"

@@ -180,3 +180,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("destination", "report_id", name=op.f("pk_shadows")),
     )
     op.create_index(op.f("ix_shadows_destination_time"), "shadows", ["destination", "time"], unique=False)
+    op.create_table(
+        "destinations",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("address", sa.String(), nullable=False),
+        sa.Column("test", sa.Boolean(), nullable=False),
+        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_destinations")),
+    )
+    op.create_index(op.f("ix_resources_destination_subject"), "resources", ["destination", "subject"], unique=False)

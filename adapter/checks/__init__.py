@@ -4,16 +4,19 @@ import errno
 import os
 import socket
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from adapter import continuity
+from adapter.checks.probes import Remark, is_loopback, probe, probe_source
 from adapter.errors import SetupError
 from adapter.inbound import tls
-from adapter.outbound.probes import Remark, is_loopback, probe
 from adapter.pipeline import load_analyzer
 from adapter.settings import Feed, Settings
+from adapter.store.database import FILE_NAME, Database
 
 Check = Callable[[], Iterator[Remark]]
 
@@ -23,10 +26,12 @@ def remarks(settings: Settings) -> Iterator[tuple[str, Remark]]:
     serving = _is_served(settings.data_dir)
     checks: dict[str, Check] = {
         "data_dir": partial(_data_dir, settings.data_dir),
+        "store": partial(_store, settings),
         "ports": partial(_distinct_ports, settings),
         "model": partial(_model, settings),
         "http": partial(_http, settings, serving),
         **{f"feeds.{name}": partial(_feed, feed, serving) for name, feed in settings.feeds.items()},
+        "fhir_source": partial(_source, settings),
         **{f"destinations.{name}": partial(probe, each) for name, each in settings.destinations.items()},
     }
     for subject, check in checks.items():
@@ -54,6 +59,25 @@ def _data_dir(data_dir: Path) -> Iterator[Remark]:
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         raise SetupError(f"{nearest} is not a folder that this user can write to: change that, or `data_dir`")
     yield Remark("ok", f"{folder} can be {'written' if nearest == folder else 'made'}")
+
+
+def _store(settings: Settings) -> Iterator[Remark]:
+    if os.path.lexists(settings.data_dir / FILE_NAME):
+        with closing(Database(settings.data_dir)) as database, database.read() as tx:
+            yield from (Remark("FAILED", conflict) for conflict in continuity.conflicts(tx, settings))
+            for each in continuity.abandoned(tx, settings):
+                lost = "so the findings that it holds are not corrected until it is back"
+                yield Remark("warning", f"destinations.{each.name} is no longer in the settings, {lost}")
+
+
+def _source(settings: Settings) -> Iterator[Remark]:
+    """A destination that stands in for it is probed as a destination: it may never send a report."""
+    if source := settings.fhir_source:
+        yield from probe_source(source)
+        others = [name for name, each in settings.destinations.items() if each.address != source.url]
+        if others and not source.patient_system:
+            cause = f"a report whose `subject` has no identifier cannot go to destinations.{others[0]}"
+            yield Remark("warning", f"{cause}: set `patient_system`")
 
 
 def _distinct_ports(settings: Settings) -> Iterator[Remark]:

@@ -1,15 +1,14 @@
-"""What is wanted of the FHIR source: the fetches that messages wait for, and how far it has been swept."""
+"""What messages refer to on the FHIR source, and its answers."""
 
 from collections.abc import Collection, Mapping
 
-from msgspec import Struct, json
+from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import and_, case, delete, insert, select, update
+from sqlalchemy import and_, delete, insert, select, update
 
 from adapter.inbound.fhir_parts import Fetched, Outcome
-from adapter.report import Alias, Report
 from adapter.store.database import Transaction
-from adapter.store.schema import aliases, fetches, messages, sweeps, versions
+from adapter.store.schema import fetches, messages
 
 
 class Fetch(Struct, frozen=True, kw_only=True):
@@ -17,11 +16,6 @@ class Fetch(Struct, frozen=True, kw_only=True):
     url: str
     accept: str
     attempts: int
-
-
-class Sweep(Struct, frozen=True, kw_only=True):
-    watermark: float  # what was saved before this has been seen
-    subscription: str | None
 
 
 def answers(tx: Transaction, message_id: int) -> dict[str, Fetched]:
@@ -75,46 +69,3 @@ def retry(tx: Transaction, now: float) -> None:
     stuck = select(messages.c.id).where(messages.c.state.in_(("parked", "waiting")))
     failed = and_(fetches.c.reason.is_not(None), fetches.c.message_id.in_(stuck))
     tx.execute(update(fetches).where(failed).values(due=now, attempts=0))
-    tx.execute(update(sweeps).where(sweeps.c.reason.is_not(None)).values(due=now))
-
-
-def versions_named(tx: Transaction, alias: Alias, before: int | None = None) -> list[Report]:
-    """In the order of arrival. `before` is the id of a message."""
-    owner = select(aliases.c.report_id).filter_by(**asdict(alias))
-    query = select(versions.c.body).where(versions.c.report_id.in_(owner)).order_by(versions.c.message_id)
-    query = query.where(versions.c.message_id < before) if before else query
-    return [json.decode(body, type=Report) for body in tx.scalars(query)]
-
-
-def ask_for_sweep(tx: Transaction, server: str, now: float) -> None:
-    """The first time, the watermark is set to now: what the server already holds is the archive's business."""
-    if not tx.execute(update(sweeps).filter_by(server=server).values(due=now)).rowcount:
-        tx.execute(insert(sweeps), {"server": server, "watermark": now, "due": now})
-
-
-def resume_sweeps(tx: Transaction, server: str, now: float) -> None:
-    """At start-up, for what was missed while the service was down. Another server's failure no longer matters."""
-    tx.execute(update(sweeps).values(due=case((sweeps.c.server == server, now)), reason=None))
-
-
-def sweep(tx: Transaction, server: str, due_by: float | None = None) -> Sweep | None:
-    query = select(sweeps.c.watermark, sweeps.c.subscription).filter_by(server=server)
-    row = tx.execute(query if due_by is None else query.where(sweeps.c.due <= due_by)).first()
-    return Sweep(**row._asdict()) if row else None
-
-
-def start_sweep(tx: Transaction, server: str, next_due: float | None) -> None:
-    """Before the search, so that a notification during it calls for another."""
-    tx.execute(update(sweeps).filter_by(server=server).values(due=next_due))
-
-
-def finish_sweep(tx: Transaction, server: str, watermark: float) -> None:
-    tx.execute(update(sweeps).filter_by(server=server).values(watermark=watermark, reason=None))
-
-
-def postpone_sweep(tx: Transaction, server: str, reason: str, again: float) -> None:
-    tx.execute(update(sweeps).filter_by(server=server).values(reason=reason, due=again))
-
-
-def save_subscription(tx: Transaction, server: str, subscription: str | None) -> None:
-    tx.execute(update(sweeps).filter_by(server=server).values(subscription=subscription))

@@ -4,18 +4,27 @@ import ipaddress
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from adapter.errors import DeliveryError, UnavailableError
+from adapter.errors import DeliveryError, RefusedError, UnavailableError
+from adapter.fhir_client import FhirClient
+from adapter.fhir_client.answers import other_version
+from adapter.inbound.notifications import REPORT
 from adapter.outbound.fhir_server import FhirServer
 from adapter.outbound.oru_receiver import OruReceiver
 from adapter.settings.destination import WRITTEN, Destination, OruDestination
+from adapter.settings.server import Server
+from adapter.settings.source import Source
+from adapter.source.server import SourceServer
+from adapter.source.sweeper import search_since
 from fhir_profiles import urls
 from fhir_profiles.elements import Json
 
+_NO_SWEEPS = "set `sweep_seconds = 0`"
 _BY_STATUS = {
     401: "check the credential, and that the server has the client registered",
     403: "grant the client these permissions, or change `scope`",
@@ -31,8 +40,16 @@ class Remark(Struct, frozen=True):
 def probe(destination: Destination | OruDestination) -> Iterator[Remark]:
     if destination.shadow:
         yield Remark("warning", "it is in shadow mode, so nothing is sent to it")
+    yield from _advised(_fhir(destination) if isinstance(destination, Destination) else _oru(destination))
+
+
+def probe_source(source: Source) -> Iterator[Remark]:
+    return _advised(_source(source))
+
+
+def _advised(remarks: Iterator[Remark]) -> Iterator[Remark]:
     try:
-        yield from _fhir(destination) if isinstance(destination, Destination) else _oru(destination)
+        yield from remarks
     except DeliveryError as error:
         yield Remark("FAILED", ". To mend it, ".join(filter(None, (str(error), _advice(error)))))
 
@@ -54,19 +71,47 @@ def _advice(error: DeliveryError) -> str | None:
     return "set `url` to where it redirects" if 300 <= (error.status or 0) < 400 else _BY_STATUS.get(error.status or 0)
 
 
-def _fhir(destination: Destination) -> Iterator[Remark]:
-    url = urlsplit(destination.url)
+def _transport(server: Server) -> Iterator[Remark]:
+    url = urlsplit(server.url)
     if url.scheme == "http" and not is_loopback(url.hostname or ""):
         yield Remark("warning", "patient data and credentials travel unencrypted: use an https `url`")
+
+
+def _source(source: Source) -> Iterator[Remark]:
+    """A sweep of the future, which should find nothing."""
+    yield from _transport(source)
+    with closing(SourceServer(source)) as server:
+        server.get("metadata")
+        if source.patient_system:
+            _search_patients(server)
+        if not source.sweep_seconds:
+            yield Remark("ok", f"{source.url} answers")
+            yield Remark("warning", "`sweep_seconds` is 0, so a lost notification may be a lost report")
+            return
+        try:
+            page = server.get(search_since(datetime.now(UTC) + timedelta(days=2), source))
+        except RefusedError as error:
+            raise RefusedError(f"a sweep is refused ({error}): correct `search`, or {_NO_SWEEPS}") from error
+    if any(entry.get("resource", {}).get("resourceType") == REPORT for entry in page.get("entry", ())):
+        raise RefusedError(f"the server ignores `_lastUpdated`, so it cannot be swept: {_NO_SWEEPS}")
+    yield Remark("ok", f"{source.url} lets radobs search for reports. None was read")
+
+
+def _search_patients(server: FhirClient) -> None:
+    server.get("Patient", identifier=f"{urls.RESOURCE_IDS}|{uuid.uuid4()}", _count="1")
+
+
+def _fhir(destination: Destination) -> Iterator[Remark]:
+    yield from _transport(destination)
     with closing(FhirServer(destination)) as server:
         yield from _capabilities(server.get("metadata"), destination)
-        server.get("Patient", identifier=f"{urls.RESOURCE_IDS}|{uuid.uuid4()}", _count="1")
+        _search_patients(server)
         server.check_identities()
     yield Remark("ok", f"{destination.url} lets radobs search. Nothing was written, so the right to write is untested")
 
 
 def _capabilities(statement: Json, destination: Destination) -> Iterator[Remark]:
-    if not (version := str(statement.get("fhirVersion"))).startswith(("4.0", "4.3")):
+    if version := other_version(statement):
         yield Remark("FAILED", f"the server speaks FHIR {version}, and radobs writes R4: set `url` to its R4 base")
     rest: Json = next((each for each in statement.get("rest", ()) if each.get("mode") == "server"), {})
     if destination.writes == "transaction" and "transaction" not in _interactions(rest):
@@ -97,4 +142,4 @@ def _oru(destination: OruDestination) -> Iterator[Remark]:
         except OSError as error:
             asks = "whether it allows this machine's address, and whether it wants `tls` or `tls.certificate`"
             raise UnavailableError(f"the receiver dropped the connection ({error}): ask {asks}") from error
-    yield Remark("ok", f"{destination.host}:{destination.port} takes connections. No message was sent")
+    yield Remark("ok", f"{destination.address} takes connections. No message was sent")
