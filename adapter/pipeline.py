@@ -14,6 +14,7 @@ from fhir_profiles.observation import SUMMARY, finding_observation, summary_obse
 from fhir_profiles.origin import Origin, device, document
 from mappings.coder import Coder
 from mappings.denial import denies_whole
+from nlp import brain
 from nlp.analysis import Analysis, Finding
 from nlp.analyzer import Analyzer, ModelError
 from nlp.labels import Injury, InjuryState
@@ -21,8 +22,6 @@ from nlp.labels import Injury, InjuryState
 RELEASE = version("radobs")
 
 Outcome = Analysis | UnreadableError
-
-_STATE_OF = {"present": "positive", "possible": "possible", "absent": "negative"}
 
 
 def load_analyzer(folder: Path | None, threads: int | None) -> Analyzer:
@@ -100,15 +99,18 @@ def withheld(finding: Finding, analysis: Analysis, coder: Coder) -> str | None:
 def _summary(analysis: Analysis, coder: Coder) -> dict[Injury, InjuryState]:
     """A finding that is held for review or suppressed must not reach the record by way of the summary."""
     hidden = [each for each in analysis.findings if each.held or coder.suppressed_by(each.concept)]
-    held, doubtful = {each.injury for each in hidden if each.held}, {each.injury for each in hidden}
-    shown = (each for each in analysis.findings if each not in hidden and not each.says_nothing_new)
-    sure = {(each.injury, _STATE_OF[each.certainty]) for each in shown}
+    shown = [each for each in analysis.findings if each not in hidden]
+    doubtful, sure = (brain.summarise(analysis.text, each, analysis.mentions) for each in (hidden, shown))
+    held = {each.injury for each in hidden if each.held}
+    # "Stroke: negative" must not stand beside an old infarct, nor beside "no new infarct".
+    undenied = {each.injury for each in analysis.findings if each.certainty != "absent" or each.says_nothing_new}
     return {
         injury: state
         for injury, state in (analysis.brain_injuries or {}).items()
         if state != "not_mentioned"
-        and (injury not in doubtful or (injury, state) in sure)
+        and (doubtful[injury] == "not_mentioned" or sure[injury] == state)
         and (injury not in held or state == "positive")
+        and (injury not in undenied or state != "negative")
     }
 
 

@@ -21,6 +21,11 @@ _GROUPS: dict[Any, tuple[Cue, ...]] = {
 _GROUP_OF = {cue: group for group, cues in _GROUPS.items() for cue in cues}
 _HEAD_PROCEDURE = re.compile(r"(?<!femoral )(?<!radial )(?<!humeral )\bhead\b|brain|crani(?!ocaud)|cerebr|skull", re.I)
 _PART = re.compile(r"\b(?:no|without)\s+(?:evidence\s+of\s+)?(?:large|major|sizeable|other|additional|further)\b", re.I)
+_HAS_KINDS = ("hemorrhage", "herniation")
+_KIND = re.compile(
+    r"dural|arachnoid|ventric|parenchym|axial|contusion|transform|conver|\b(?:s[da]|iv|ip|ed)h|uncal|tonsil|falcine",
+    re.I,
+)
 _HEAD_WORDS = re.compile(
     r"\b(?:brain|intracranial|cerebr|cerebell|subdural|subarachnoid|extra-?axial|midline (?:shift|struct)|sulci\b"
     r"|cisterns|(?:gr[ae]y|white).matter|gr[ae]y.white|posterior fossa|[a-z]{5}tentorial|(?:ct|mri) (?:of the )?head"
@@ -50,8 +55,11 @@ def summarise(text: str, findings: Iterable[Finding], mentions: Sequence[Mention
 
 
 def _denies_part(text: str, mention: Mention) -> bool:
-    """ "No large hemorrhage or collection" leaves room for a small one of either."""
-    return mention.certainty == "absent" and bool(_PART.search(text, mention.sentence[0], mention.start))
+    """Denying a large hemorrhage, a subdural one or one on the left leaves room for another."""
+    if mention.certainty != "absent" or mention.change == "resolved":
+        return False
+    narrow = mention.side in ("left", "right") or (mention.injury in _HAS_KINDS and _KIND.search(mention.phrase))
+    return bool(narrow or _PART.search(text, mention.sentence[0], mention.start))
 
 
 def cue_entity(text: str, span: Span, cue: Cue) -> Entity:

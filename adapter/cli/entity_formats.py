@@ -24,7 +24,7 @@ HTML_HEAD = (
     "mark[data-label]::after { content: attr(data-label); font-size: .65em; margin-left: .4em; color: #444 }\n"
     + "".join(f".{group} {{ background: {colour} }}\n" for group, colour in _COLOURS.items())
     + ".absent { background: #e8e8e8 }\n</style>\n<p>"
-    + " ".join(f'<mark class="{group}">{group}</mark>' for group in (*_COLOURS, "absent"))
+    + " ".join(f'<mark class="{group}">{group.replace("injury", "finding")}</mark>' for group in (*_COLOURS, "absent"))
     + "</p>\n"
 )
 

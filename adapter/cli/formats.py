@@ -49,7 +49,8 @@ def table(result: Result, coder: Coder) -> None:
     for label, nothing_new in (("Absent", False), ("No new", True)):
         negated = [f for f in findings if f not in shown and f.says_nothing_new == nothing_new]
         if negated:
-            print_line(f" {label}: {'; '.join(dict.fromkeys(_marked(f.phrase, f) for f in negated))}", "dim")
+            names = (_marked(finding.phrase.removeprefix("new "), finding) for finding in negated)
+            print_line(f" {label}: {'; '.join(dict.fromkeys(names))}", "dim")
     if injuries := {k: v for k, v in (result.analysis.brain_injuries or {}).items() if v != "not_mentioned"}:
         print_line(" Brain injuries: " + "; ".join(f"{k.replace('_', ' ')} {v}" for k, v in injuries.items()))
     print_line()

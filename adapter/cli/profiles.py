@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from adapter.cli.mappings_shared import save
 from adapter.cli.options import stopping_on_setup_errors
 from adapter.errors import SetupError
 
@@ -27,8 +28,5 @@ def profiles(
         content = (
             package.npm_package(RELEASE, coder) if suffix == ".tgz" else json.encode(package.loading_bundle(coder))
         )
-        try:
-            path.write_bytes(content)
-        except OSError as error:
-            raise SetupError(f"cannot write {path}: {error.strerror}") from error
+        save(path, content)
     typer.echo(f"wrote {package.NAME}#{package.package_version(RELEASE, coder)} to {path}")

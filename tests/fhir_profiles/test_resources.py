@@ -10,7 +10,8 @@ from adapter.report import Patient, Report
 from fhir_profiles import urls
 from fhir_profiles.elements import Identifier
 from fhir_profiles.transaction import transaction
-from mappings import coder
+from mappings import coder, overlay
+from nlp import brain
 from nlp.analysis import Analysis, Finding, Mention
 
 TEXT = "𝛼 scan. An 8 x 6 mm\nnodule."
@@ -85,6 +86,36 @@ def test_a_held_finding_stays_out_of_the_summary():
     injuries = {"hemorrhage": "positive", "fracture": "negative", "edema": "not_mentioned"}
     *_, summary = built(injuries, injury="hemorrhage", held="low_confidence")
     assert [each["code"]["text"] for each in summary["component"]] == [coder.load().value("injury", "fracture").text]
+
+
+SUBDURAL = {"concept": "subdural_hematoma", "injury": "hemorrhage", "phrase": "hyperdense subdural hematoma"}
+OLD_INFARCT = {"concept": "brain_infarct", "injury": "stroke", "acuity": "chronic"}
+STROKE = {"concept": "cerebral_infarct", "injury": "stroke"}
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [SUBDURAL],
+        [SUBDURAL | {"concept": "epidural_hemorrhage", "held": "low_confidence"}],
+        [STROKE, OLD_INFARCT],
+        [OLD_INFARCT, {"injury": "stroke", "certainty": "absent"}],
+        [{"injury": "edema", "certainty": "absent", "change": change} for change in ("unchanged", "indeterminate")],
+    ],
+    ids=["suppressed density", "held density", "suppressed beside old", "negative beside old", "beside no new"],
+)
+def test_the_summary_says_nothing_that_the_written_findings_do_not_bear_out(said):
+    said = [{"phrase": "x", "organ": "brain"} | each for each in said]
+    place = {"text": "x", "start": 20, "end": 26, "sentence": (8, 27)}
+    mentions = tuple(Mention(**place, **{k: v for k, v in each.items() if k != "held"}) for each in said)
+    findings = tuple(Finding(mentions=(index,), **each) for index, each in enumerate(said))
+    injuries = brain.summarise(TEXT, findings, mentions)
+    analysis = Analysis(
+        text=TEXT, language="en", model="m", mentions=mentions, findings=findings, brain_injuries=injuries
+    )
+    codes = overlay.build([overlay.Rule(action="suppress", key=each["concept"]) for each in (SUBDURAL, STROKE)])
+    written = pipeline.resources(REPORT, analysis, "abcd"[: 2 + len(said)], codes, unsigned=False)
+    assert urls.SUMMARY_PROFILE not in str(written)
 
 
 @pytest.mark.parametrize(

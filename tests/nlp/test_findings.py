@@ -122,6 +122,8 @@ def test_a_doubtful_finding_is_held():
     [
         ("No new [hemorrhage|brain absent unchanged hemorrhage].", "hemorrhage", "not_mentioned"),
         ("No large mass or [hemorrhage|brain absent hemorrhage].", "hemorrhage", "not_mentioned"),
+        ("No [subdural hematoma|brain absent hemorrhage].", "hemorrhage", "not_mentioned"),
+        ("No [intracranial hemorrhage|brain absent hemorrhage].", "hemorrhage", "negative"),
         ("Resolved [hemorrhage|brain absent resolved hemorrhage].", "hemorrhage", "negative"),
         ("Likely [SAH|brain possible sig hemorrhage]. No [SDH|brain absent hemorrhage].", "hemorrhage", "possible"),
         ("Old [SDH|brain present sig chronic hemorrhage].", "hemorrhage", "positive"),
