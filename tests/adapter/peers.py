@@ -16,6 +16,7 @@ from pathlib import Path
 
 import hl7.mllp
 import httpx
+import trustme
 from hl7.client import MLLPClient
 
 HOST = "127.0.0.1"
@@ -35,6 +36,17 @@ def until(condition: Callable[[], object], seconds: float = 60):
         assert time.monotonic() < deadline, f"still not so after {seconds} seconds"
         time.sleep(0.1)
     return result
+
+
+def mutual_tls(folder: Path) -> ssl.SSLContext:
+    """A server's side. A client finds the issuer in the file `ca`, and its certificate in `own`."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(HOST).configure_cert(context)
+    authority.configure_trust(context)
+    context.verify_mode = ssl.CERT_REQUIRED
+    authority.cert_pem.write_to_path(folder / "ca")
+    authority.issue_cert("radobs").private_key_and_cert_chain_pem.write_to_path(folder / "own")
+    return context
 
 
 class Peer:

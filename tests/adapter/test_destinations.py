@@ -2,7 +2,6 @@
 
 import json
 import socket
-import ssl
 from contextlib import ExitStack, closing
 
 import pytest
@@ -14,7 +13,7 @@ from adapter.cli import app
 from adapter.inbound.framing import framed
 from adapter.outbound.courier import peer_of
 from tests.adapter.conftest import Stages
-from tests.adapter.peers import HOST, HttpsProxy, Receiver, free_port, until
+from tests.adapter.peers import HOST, HttpsProxy, Receiver, free_port, mutual_tls, until
 from tests.adapter.samples import EFFUSION, PNEUMOTHORAX, oru, states
 
 
@@ -155,12 +154,7 @@ def test_check_names_wrong_settings(tmp_path, section, words):
 def test_https_checks_the_issuer_and_the_name_and_shows_a_certificate(
     configure, database, analyzer, ehr, patient, tmp_path
 ):
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert(HOST).configure_cert(context)
-    authority.configure_trust(context)
-    context.verify_mode = ssl.CERT_REQUIRED
-    authority.cert_pem.write_to_path(tmp_path / "ca")
-    authority.issue_cert("radobs").private_key_and_cert_chain_pem.write_to_path(tmp_path / "own")
+    context = mutual_tls(tmp_path)
     trusting = {"tls.ca": str(tmp_path / "ca")}
     known = trusting | {"tls.certificate": str(tmp_path / "own")}
 

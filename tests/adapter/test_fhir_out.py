@@ -1,6 +1,7 @@
 """Writing to sekmet. Faults are injected between the client and the real server."""
 
 import json
+import re
 import time
 import uuid
 from contextlib import ExitStack, closing
@@ -258,6 +259,13 @@ def test_several_matches_park_the_report(service, ehr, patient, held):
 def test_two_destinations_cannot_race_on_one_server():
     with pytest.raises(ValidationError, match="same `url`"):
         Settings(destinations={"a": {"url": "http://127.0.0.1/fhir"}, "b": {"url": "http://127.0.0.1/fhir/"}})
+
+
+def test_a_condition_is_a_bare_encoded_parameter(service, patient, wire):
+    service().send(oru(EFFUSION, patient=patient))
+    requests = [entry["request"] for bundle in wire.writes for entry in bundle["entry"]]
+    conditions = [each["ifNoneExist"] for each in requests if "ifNoneExist" in each]
+    assert conditions and all(re.fullmatch(r"identifier=[\w%.-]+", each) for each in conditions)
 
 
 def test_two_entries_with_one_identity_are_not_sent():

@@ -3,12 +3,10 @@
 import json
 import random
 import re
-import ssl
 from contextlib import ExitStack, closing
 from itertools import pairwise
 
 import pytest
-import trustme
 from hl7apy.consts import VALIDATION_LEVEL
 from hl7apy.parser import parse_message
 from hypothesis import given, settings
@@ -22,7 +20,7 @@ from adapter.outbound.oru_receiver import OruReceiver
 from adapter.report import Skipped
 from adapter.settings import HOOK, MAIN, Feed, OruDestination, Settings
 from tests.adapter.conftest import Stages
-from tests.adapter.peers import HOST, Receiver, free_port
+from tests.adapter.peers import HOST, Receiver, free_port, mutual_tls
 from tests.adapter.samples import CLEAR, EFFUSION, PNEUMOTHORAX, diagnostic_report, oru
 
 NODULE = "There is a 6 mm nodule in the right upper lobe."
@@ -253,12 +251,7 @@ def test_every_style_of_ack(connect, receiver, monkeypatch, ack, codes, error):
 
 
 def test_mutual_tls(tmp_path):
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert(HOST).configure_cert(context)
-    authority.configure_trust(context)
-    context.verify_mode = ssl.CERT_REQUIRED
-    authority.cert_pem.write_to_path(tmp_path / "ca")
-    authority.issue_cert("radobs").private_key_and_cert_chain_pem.write_to_path(tmp_path / "own")
+    context = mutual_tls(tmp_path)
 
     def send(**tls):
         with closing(OruReceiver(OruDestination(host=HOST, port=receiver.port, tls=tls))) as peer:
