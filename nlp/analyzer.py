@@ -74,7 +74,8 @@ class Analyzer:
         mentions = linked([mention for decoder in decoders for mention in decoder.mentions()], words)
         calibrated = (replace(mention, confidence=self.calibration.confidence(mention)) for mention in mentions)
         found = in_context(text, [each for each in calibrated if each.concept or each.confidence >= _LIKELY])
-        mentions = linked([replace(m, injury=injuries.category(m, found, text, words)) for m in found], words)
+        settled = zip(found, injuries.categories(text, found, words), strict=True)
+        mentions = linked([replace(mention, injury=injury) for mention, injury in settled], words)
         analysis = Analysis(text=text, language=reading.language, model=self.version)
         if decoders and brain.is_head_report(procedure, (window.text for window in reading.windows), mentions):
             cues = tuple(brain.cue_entity(text, *cue) for decoder in decoders for cue in decoder.cues())

@@ -73,8 +73,7 @@ def entities(mentions: Sequence[Mention], cues: Iterable[Entity]) -> tuple[Entit
         Entity(start=m.start, end=m.end, text=m.text, group="injury", subtype=m.concept or m.injury or "other")
         for m in inside
     ]
-    for cue in cues:
-        near = [m for m in inside if m.sentence[0] <= cue.start < m.sentence[1]]
-        if near and not any(m.start < cue.end and cue.start < m.end for m in near):
-            found.append(cue)
+    free = {offset for sentence in {m.sentence for m in inside} for offset in range(*sentence)}
+    free.difference_update(*(range(m.start, m.end) for m in inside))
+    found += (cue for cue in cues if free.issuperset(range(cue.start, cue.end)))
     return tuple(sorted(found, key=lambda entity: entity.start))

@@ -22,6 +22,7 @@ _SURE_OF_ORGAN = 0.7  # a guessed organ would give a finding a wrong code or sit
 _LONGEST_PLACE = 16  # tokens
 _FIRST_COLUMNS = np.array([columns.start for columns in heads.COLUMNS.values()])
 _HEAD_OF_COLUMN = np.repeat(np.arange(len(heads.COLUMNS)), [c.stop - c.start for c in heads.COLUMNS.values()])
+_MISTAKEN = re.compile(r"\b(?:not|rather than|instead of)\s+$", re.I)  # "9 mm, not 6 mm" corrects; it does not compare
 _NAME = re.compile(r"[^\W\d]{2}")
 _ONE_SIDED = re.compile(r"(?!.*\b(?:and|left|right)\b).*(?:(?P<left>lingul)|(?P<right>middle lobe)).*", re.I)
 _ANY_SIDE = re.compile(
@@ -101,6 +102,8 @@ class WindowDecoder:
         placed = 0 < place_start <= place_end < min(place_start + _LONGEST_PLACE, len(self.words) - 1)
         values["size_mm"] = self._size(size)
         values["prior_size_mm"] = self._size(prior) if prior != size else ()
+        if values["prior_size_mm"] and _MISTAKEN.search(self.window.text, 0, self.offsets[prior][0]):
+            values |= {"prior_size_mm": (), "change": "indeterminate"}
         values["place"] = self._text(place_start, self._word_end(place_end)) if placed else None
         return Mention(
             start=start,

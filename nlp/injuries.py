@@ -1,7 +1,8 @@
 """Settle each mention's brain injury category: the model's reading, checked against what holds by definition."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from nlp.analysis import Mention
 from nlp.labels import Injury
@@ -40,11 +41,24 @@ _DENSITY_WORDS: dict[Injury, re.Pattern[str]] = {
     "density_low": re.compile(rf"\b(?:hypo|low|decreased){_ANY_DENSITY}", re.I),
     "density_mixed": re.compile(rf"\bmixed{_ANY_DENSITY}", re.I),
 }
+_MOST_READINGS = 12
 _ATROPHY = re.compile(r"atroph|involution|volume loss|(?:decreased|reduced) brain volume|ex.vacuo", re.I)
 _OUT_OF_PROPORTION = re.compile(r"out of proportion|disproportion|hydroceph|obstruct|trapp", re.I)
 
 
-def category(mention: Mention, mentions: Sequence[Mention], text: str, vocabulary: Vocabulary) -> Injury | None:
+def categories(text: str, mentions: Sequence[Mention], vocabulary: Vocabulary) -> Iterator[Injury | None]:
+    """One for each of these linked mentions."""
+    atrophy = any(m.certainty != "absent" and m.organ == "brain" and _ATROPHY.search(m.phrase) for m in mentions)
+    for sentence, grouped in groupby(mentions, lambda mention: mention.sentence):
+        together = list(grouped)
+        from_atrophy = atrophy and not _OUT_OF_PROPORTION.search(text, *sentence)
+        for count, mention in enumerate(together, 1):
+            readings = {m.injury for m in together[count : count + _MOST_READINGS] if m.certainty != "absent"}
+            named = _category(mention, vocabulary)
+            yield None if _explained_away(named, mention, readings, from_atrophy) else named
+
+
+def _category(mention: Mention, vocabulary: Vocabulary) -> Injury | None:
     if not mention.concept or mention.organ not in (*HEAD_ORGANS, "device"):
         return None
     line = vocabulary.concept_line(mention.concept)
@@ -55,7 +69,7 @@ def category(mention: Mention, mentions: Sequence[Mention], text: str, vocabular
         return None
     if named == "lesion" and mention.injury in ("hemorrhage", "stroke") and "lesion" in mention.text.lower():
         return mention.injury
-    return None if _explained_away(named, mention, mentions, text) else named
+    return named
 
 
 def densities(mention: Mention) -> list[Injury]:
@@ -65,20 +79,14 @@ def densities(mention: Mention) -> list[Injury]:
     return [density for density, words in _DENSITY_WORDS.items() if words.search(mention.phrase)]
 
 
-def _explained_away(named: Injury, mention: Mention, mentions: Sequence[Mention], text: str) -> bool:
+def _explained_away(named: Injury | None, mention: Mention, readings: set[Injury | None], from_atrophy: bool) -> bool:
+    """`readings` are what the sentence goes on to name."""
     if mention.certainty == "absent":
         return False
     if named == "density_low":
-        return mention.significance == "insignificant" and not _beside(mention, mentions, "lesion", "fluid")
-    if named == "hydrocephalus" and mention.concept != "hydrocephalus":
-        atrophy = any(m.certainty != "absent" and m.organ == "brain" and _ATROPHY.search(m.phrase) for m in mentions)
-        return atrophy and not _OUT_OF_PROPORTION.search(text, *mention.sentence)
+        return mention.significance == "insignificant" and not readings & {"lesion", "fluid"}
+    if named == "hydrocephalus":
+        return from_atrophy and mention.concept != "hydrocephalus"
     if named == "lesion" and mention.text.lower().rstrip("s").endswith("lesion"):
-        return _beside(mention, mentions, "hemorrhage", "stroke") and not _beside(mention, mentions, "lesion")
+        return bool(readings & {"hemorrhage", "stroke"}) and "lesion" not in readings
     return False
-
-
-def _beside(mention: Mention, mentions: Sequence[Mention], *injuries: Injury) -> bool:
-    """Whether the sentence goes on to read it as one of these."""
-    later = (m for m in mentions if m.sentence == mention.sentence and m.start > mention.start)
-    return any(m.injury in injuries and m.certainty != "absent" for m in later)

@@ -37,6 +37,7 @@ def test_a_mention_has_all_its_attributes(analyzer):
         "The [pneumothorax|pleura absent resolved] has resolved.",
         "Small [nodules|lung present unchanged sig] are seen in the lung bases. These are unchanged.",
         "The lung [mass|lung present worse sig] measures 31 mm, previously 22 mm.",
+        "ADDENDUM: The right upper lobe [nodule|lung present sig] measures 9 mm, not 6 mm.",
         "INDICATION: Pneumonia, effusion. IMPRESSION: Clear lungs.",
     ],
 )

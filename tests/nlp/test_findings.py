@@ -165,7 +165,7 @@ def test_merging_never_joins_opposites_or_uses_a_mention_twice():
 )
 def test_a_category_must_fit_its_organ_concept_and_explanation(report, wanted):
     analysis = analysed(report)
-    assert injuries.category(analysis.mentions[0], analysis.mentions, analysis.text, WORDS) == wanted
+    assert next(injuries.categories(analysis.text, analysis.mentions, WORDS)) == wanted
 
 
 def test_the_categories_name_real_concepts():
