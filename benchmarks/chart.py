@@ -4,7 +4,6 @@ import argparse
 import json
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -103,15 +102,16 @@ def main():
             for kind, each in [*(("missed", m) for m in missed), *(("wrong", w) for w in wrong)]:
                 print(report["id"], kind, *each.values())
     findings = [finding for line in analyze("jsonl", options) for finding in line["findings"]]
-    held = Counter(f["held"] for f in findings if f["certainty"] != "absent" or f["change"] == "resolved")
-    print(f"{len(reports)} reports, {sum(map(len, got))} Observations, {1 - held[None] / held.total():.1%} held")
-    print("the same concept:  ", figures(scored([same_concept])))
-    print("or a related one:  ", figures(scored(lenient)))
-    for threshold in (0.7, 0.8, 0.9):
-        share = sum(
-            f["held"] is not None or f["confidence"] < threshold for f in findings if f["certainty"] != "absent"
-        )
-        print(f"held under {threshold}:    ", figures(scored(lenient, threshold)), f"{share / held.total():.1%} held")
+    due = [f for f in findings if f["certainty"] != "absent" or f["change"] == "resolved"]
+
+    def held(threshold=0):
+        return f"{sum(bool(f['held']) or round(f['confidence'], 2) < threshold for f in due) / len(due):.1%} held"
+
+    print(f"{len(reports)} reports, {sum(map(len, got))} Observations, {held()}")
+    print("the same concept:", figures(scored([same_concept])))
+    print("or a related one:", figures(scored(lenient)))
+    for threshold in (0.85, 0.9, 0.95):
+        print(f"held under {threshold:.2f}: ", figures(scored(lenient, threshold)), held(threshold))
 
 
 if __name__ == "__main__":

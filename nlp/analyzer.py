@@ -21,6 +21,7 @@ from nlp.windows import Window, windows
 __all__ = ["Analyzer", "ModelError"]
 
 _LIKELY = 0.5  # words that the vocabulary lacks are no mention unless they are more likely right than wrong
+_ALWAYS_NODULAR = ("pulmonary_nodule", "nodular_opacity", "lung_mass", "lung_granuloma", "consolidation")
 _KNOWN = {
     "There is no evidence of pneumothorax.": [("pneumothorax", "absent", None)],
     "No pleural effusion, but a small left pneumothorax.": [
@@ -75,12 +76,16 @@ class Analyzer:
         calibrated = (replace(mention, confidence=self.calibration.confidence(mention)) for mention in mentions)
         found = in_context(text, [each for each in calibrated if each.concept or each.confidence >= _LIKELY])
         settled = zip(found, injuries.categories(text, found, words), strict=True)
-        mentions = linked([replace(mention, injury=injury) for mention, injury in settled], words)
+        mentions = linked([replace(m, injury=injury, pulmonary_nodular=_is_nodular(m)) for m, injury in settled], words)
         analysis = Analysis(text=text, language=reading.language, model=self.version)
         if decoders and brain.is_head_report(procedure, (window.text for window in reading.windows), mentions):
             cues = tuple(brain.cue_entity(text, *cue) for decoder in decoders for cue in decoder.cues())
             analysis = replace(analysis, entities=cues, brain_injuries={})
         return with_mentions(analysis, mentions, words)
+
+
+def _is_nodular(mention: Mention) -> bool:
+    return mention.pulmonary_nodular or mention.concept in _ALWAYS_NODULAR
 
 
 def _content_hash(weights: bytes) -> str:
