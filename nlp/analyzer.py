@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from nlp import brain, injuries, language, vocabulary
-from nlp.analysis import Analysis
+from nlp.analysis import Analysis, Mention
 from nlp.calibration import Calibration
 from nlp.context import in_context
 from nlp.decoding import WindowDecoder
