@@ -61,6 +61,9 @@ def test_synonyms_land_on_one_key(organ: str, key: str, texts: str) -> None:
         ("lymph nodes", "node", "lymph_node"),
         ("stroke-like lesion", "brain", "intracranial_lesion"),
         ("Tornwaldt cyst", "neck", "cyst"),
+        ("fascial strain", "soft_tissue", "injury"),
+        ("height loss", "spine", "decreased_size"),
+        ("camera port", "device", "device"),
         ("typhlitis", "bowel", "inflammation"),
         ("cystadenocarcinoma", "ovary", "carcinoma"),
         ("pneumonia vaccine", "lung", None),
@@ -79,6 +82,8 @@ def test_words_around_the_mention_qualify_it() -> None:
     assert concept("nodule", "lung", phrase="pleural-based nodule") == "pulmonary_nodule"
     assert concept("infarct", "brain", place="left MCA territory") == "cerebral_infarct"
     assert concept("infarct", "brain", place="cerebellar hemisphere") == "cerebellar_infarct"
+    assert concept("strain", "joint", place="lateral collateral ligament") == "sprain"
+    assert concept("dilation", "bile_duct", place="pancreatic duct") == "pancreatic_duct_dilatation"
     assert concept("subdural", "brain", injury="fluid") == "subdural_collection"
     assert concept("subdural", "brain", injury="hemorrhage") == "subdural_hemorrhage"
 
@@ -132,6 +137,38 @@ def test_a_vague_word_is_named_by_its_modifier_or_not_at_all() -> None:
 )
 def test_a_finding_is_not_put_where_it_cannot_be(text: str, organ: str, place: str, site: str) -> None:
     assert WORDS.link(mention(text, organ, place=place, side="left"))[1] == site
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "site"),
+    [
+        ("intraperitoneal blood", "hemoperitoneum", "peritoneum"),
+        ("cystic lung disease", "lung_cyst", "lung"),
+        ("pancreatic pseudocyst", "pancreatic_pseudocyst", "pancreas"),
+        ("liver lesion", "liver_lesion", "liver"),
+        ("rib fracture", "rib_fracture", "rib"),
+    ],
+)
+def test_a_phrase_that_names_its_organ_links_whatever_the_model_said(text: str, key: str, site: str) -> None:
+    for organ in ("other", "lung", "liver", "kidney", "soft_tissue"):
+        assert WORDS.link(mention(text, organ)) == (key, site), organ
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "key", "site"),
+    [
+        ("orbital floor fracture", None, "orbital_fracture", "orbit"),
+        ("subdural hematoma", "frontal lobe", "subdural_hematoma", "frontal_extra_axial_space"),
+        ("nodular opacity", None, "opacity", None),
+        ("pseudocyst", None, "pseudocyst", None),
+        ("flattening", "femoral head", "flattening", "femoral_head"),
+        ("diverticulum", "duodenum", "diverticulum", "duodenum"),
+        ("mass", "adjacent to the duodenum", "mass", None),
+        ("gas", "rectum", None, "rectum"),
+    ],
+)
+def test_with_no_organ_only_the_words_decide(text: str, place: str | None, key: str | None, site: str | None) -> None:
+    assert WORDS.link(mention(text, "other", place=place)) == (key, site)
 
 
 def test_terms_that_tie_give_the_concept_above_them() -> None:
