@@ -29,7 +29,8 @@ _ADVERBS = ("ally", "orly", "arly", "ely", "tly", "dly")
 _NORMALLY = frozenset(words("normally adequately regularly physiologically"))  # "normally distended" is no dilatation
 # Normal anatomy, artefacts and measurements that end in the name of a finding.
 _LOOKALIKES = frozenset(
-    map(words, ("lateral mass", "lv mass", "lvd mass", "amniotic fluid", "acoustic shadow", "gas shadow"))
+    words(phrase)
+    for phrase in "lateral mass|lv mass|lvd mass|amniotic fluid|acoustic shadow|gas shadow|fallopian tube".split("|")  # noqa: SIM905
 )
 
 Found = tuple[str | None, list[Term]]

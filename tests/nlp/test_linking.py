@@ -103,6 +103,7 @@ def test_words_around_the_mention_qualify_it() -> None:
         ("fluid spaces", "brain", None),
         ("mitral valve", "heart", None),
         ("lateral masses", "spine", None),
+        ("fallopian tubes", "device", None),
         ("normally distended", "gallbladder", None),
     ],
 )
