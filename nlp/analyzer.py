@@ -72,7 +72,8 @@ class Analyzer:
     def _analysis(self, reading: _Reading, procedure: str) -> Analysis:
         decoders = sorted(reading.decoders, key=lambda decoder: decoder.window.start)
         text, words = reading.text, vocabulary.shipped()
-        mentions = linked([mention for decoder in decoders for mention in decoder.mentions()], words)
+        read = [mention for decoder in decoders for mention in decoder.mentions()]
+        mentions = linked(brain.placed(f"{procedure} {text}", read), words)
         calibrated = (replace(mention, confidence=self.calibration.confidence(mention)) for mention in mentions)
         found = in_context(text, [each for each in calibrated if each.concept or each.confidence >= _LIKELY])
         settled = zip(found, injuries.categories(text, found, words), strict=True)

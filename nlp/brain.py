@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, get_args
 
+from msgspec.structs import replace
+
 from nlp.analysis import Entity, Finding, Mention
 from nlp.injuries import HEAD_ORGANS, densities
 from nlp.labels import Cue, Injury, InjuryState
@@ -26,12 +28,27 @@ _KIND = re.compile(
     r"dural|arachnoid|ventric|parenchym|axial|contusion|transform|conver|\b(?:s[da]|iv|ip|ed)h|uncal|tonsil|falcine",
     re.I,
 )
+_HEAD_HINTS = re.compile(
+    r"frontal|parietal|temporal|occipit|thalam|gangli|\bpon[st]|ventricul[aoi]|ventricles|cephal|dural|stroke|lacun|calvar"
+    r"|midline|sella|pituit|mening|glio|falx|scalp|carotid|basilar art|\b(?:[amp]ca|s[da]h|i[cvp]h|evd)\b",
+    re.I,
+)
 _HEAD_WORDS = re.compile(
     r"\b(?:brain|intracranial|cerebr|cerebell|subdural|subarachnoid|extra-?axial|midline (?:shift|struct)|sulci\b"
     r"|cisterns|(?:gr[ae]y|white).matter|gr[ae]y.white|posterior fossa|[a-z]{5}tentorial|(?:ct|mri) (?:of the )?head"
     r"|head (?:ct|mri))",
     re.I,
 )
+
+
+def placed(report: str, mentions: list[Mention]) -> list[Mention]:
+    """A window that names no organ can look like the brain's. In a report on other organs only, it is not."""
+    organs = {mention.organ for mention in mentions} - {"other", "device"}
+    if organs.isdisjoint(HEAD_ORGANS) or organs.issubset(HEAD_ORGANS):
+        return mentions
+    if any(words.search(report) for words in (_HEAD_PROCEDURE, _HEAD_WORDS, _HEAD_HINTS)):
+        return mentions
+    return [replace(mention, organ="other") if mention.organ in HEAD_ORGANS else mention for mention in mentions]
 
 
 def is_head_report(procedure: str, body: Iterable[str], mentions: Sequence[Mention]) -> bool:

@@ -8,6 +8,7 @@ from typing import cast
 from nlp.analysis import Section
 
 Span = tuple[int, int]
+Part = tuple[int, int, Section, bool]  # start, end, section, and whether a heading names it
 
 _MORE = r"(?:(?:(?:,| and| ?/) ?[\w ]{1,25}){1,3}(?=:))?"  # "Clinical history, question and justification:"
 _TITLES = {
@@ -47,24 +48,24 @@ def starts_with_heading(line: str) -> bool:
     return match is not None and (":" in match[0] or not line.lstrip()[0].islower())
 
 
-def body_spans(flat: str, lines: list[Span]) -> list[tuple[int, int, Section]]:
+def body_spans(flat: str, lines: list[Span]) -> list[Part]:
     """Everything but headings, history, method and recommendations."""
     found = _headings(flat, lines)
     findings_start = _findings_start(found, len(flat))
     written = [line for line in lines if line[0] < line[1]]
-    spans: list[tuple[int, int, Section]] = []
+    spans: list[Part] = []
     section: Section = "findings"
     for (_, start, kind), (end, _, _) in pairwise([(0, 0, "opening"), *found, (len(flat), 0, "")]):
         if kind in _BODY:
             # An addendum may have its own findings and impression; at the top, the original report follows it.
-            trailing = section == "addendum" and any(earlier != "addendum" for _, _, earlier in spans)
+            trailing = section == "addendum" and any(earlier != "addendum" for _, _, earlier, _ in spans)
             section = section if trailing else cast(Section, kind)
         elif end <= findings_start or kind == "advice":
             start, section = end, "findings"
         elif kind != "opening":
             start, section = _request_end(flat, written, start, kind), "findings"
         if flat[start:end].strip():
-            spans.append((start, end, section))
+            spans.append((start, end, section, kind in _BODY))
     return spans
 
 

@@ -33,6 +33,7 @@ class Sentence:
     section: Section
     heading: Span | None  # such as "Right lung:", on this line or above it
     starts_block: bool  # first after a heading or an empty line
+    titled: bool  # its section has a heading, so even a bare "Pneumonia." is a finding and not the history
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,9 +104,9 @@ def _flatten(report: str, lines: list[Span]) -> str:
     return "".join(chars)
 
 
-def _sentences(flat: str, lines: list[Span], body: list[tuple[int, int, Section]]) -> Iterator[Sentence]:
+def _sentences(flat: str, lines: list[Span], body: list[headings.Part]) -> Iterator[Sentence]:
     ends = [end for _, end in lines]
-    for first, last, section in body:
+    for first, last, section, titled in body:
         above: Span | None = None
         fresh = True
         for start, end in lines[bisect_right(ends, first) : bisect_right(ends, last) + 1]:
@@ -117,7 +118,7 @@ def _sentences(flat: str, lines: list[Span], body: list[tuple[int, int, Section]
             heading = label.span() if label else above
             alone = label is not None and label.end() >= end
             for span in _split(flat, start, end):
-                yield Sentence(*span, section, heading, starts_block=fresh or alone)
+                yield Sentence(*span, section, heading, starts_block=fresh or alone, titled=titled)
                 fresh = False
             if alone:
                 above = heading

@@ -10,7 +10,8 @@ _ENOUGH = 330  # characters, after which a window ends before the next sentence 
 _SHORT = 120  # a window shorter than this goes on past a paragraph's end
 LONGEST = 900
 MOST_TOKENS = 510
-_CONTEXT = 160
+_BODY = "Findings: "
+_CONTEXT = 150
 _ALWAYS_FITS = 340  # characters, with their context, even at one token each
 _REFERS_BACK = re.compile(
     r"\W*(?:it|its|they|their|this|these|those|both|all|each|previously|prior|now|currently|measur\w+|compared|overall"
@@ -66,6 +67,7 @@ def _parts(text: str, group: list[Sentence], longest: int) -> Iterator[Window]:
     """The parts of an endless sentence overlap, so that a negation near a cut still reaches its finding."""
     start, end, heading = group[0].start, group[-1].end, group[0].heading
     context = f"{text[slice(*heading)].strip()[-_CONTEXT:]} " if heading and heading[1] <= start else ""
+    context = _BODY + context if group[0].titled else context
     overlap = 0 if end - start <= longest else longest // 4
     for own in range(start, end, longest - 2 * overlap):
         own_end = min(own + longest - 2 * overlap, end)

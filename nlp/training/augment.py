@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from nlp.training.markup import Mark, Passage, Span
@@ -14,12 +14,23 @@ _SAYS_MORE = re.compile(
     r"|resid|progress|increas|decreas|reduc|\bno|absen|lack|\bof\b",
     re.I,
 )
+_NORMAL = re.compile(r"normal|unremarkable|clear|intact|patent|preserved|\bno |negative|stable|unchanged", re.I)
+_TERSE = {
+    "present": ("{}",),
+    "absent": ("no {}", "negative for {}", "{} not seen"),
+    "possible": (
+        *("possible {}", "probable {}", "likely {}", "suspected {}", "questionable {}", "question {}"),
+        *("cannot exclude {}", "cannot rule out {}", "concern for {}", "suspicious for {}", "{} not excluded"),
+    ),
+}
 
 Kind = tuple[object, ...]
 
 
 def join(passages: Sequence[Passage], rng: random.Random) -> Passage:
     """Neighbours in one window teach the model what does not carry over from one sentence to the next."""
+    passages = sorted(passages, key=_is_body)  # history comes first
+    titled = _is_body(passages[0]) and ":" not in passages[0].text and rng.random() < 0.5
     whole = Passage("", [])
     listed = rng.random() < 0.2
     for number, passage in enumerate(passages, 1):
@@ -30,10 +41,30 @@ def join(passages: Sequence[Passage], rng: random.Random) -> Passage:
             text = text[:-1] + "\n"
         elif text:
             text += " "
+        elif titled:
+            text = "FINDINGS: "
         text += rng.choice(["", "- ", f"{number}. "]) if listed and passage.text[0].isalpha() else ""
         moved = _moved(passage, len(text).__add__)
         whole = Passage(text + passage.text, whole.mentions + moved.mentions, whole.cues + moved.cues)
     return whole
+
+
+def _is_body(passage: Passage) -> bool:
+    return bool(passage.mentions or passage.recommendations or _NORMAL.search(passage.text))
+
+
+def terse(passages: Sequence[Passage], rng: random.Random) -> Iterator[Passage]:
+    """Some mentions as an impression would put them: "Pneumonia." Prose alone teaches that this is the history."""
+    for passage in passages:
+        for mark in passage.mentions:
+            if rng.random() < 0.1 and not _SAYS_MORE.search(name := passage.text[slice(*mark.span)]):
+                certainty = "present" if mark.values["certainty"] != "absent" else "absent"
+                certainty = "possible" if certainty == "present" and rng.random() < 0.3 else certainty
+                age = mark.values["acuity"] if rng.random() < 0.7 else None
+                form = rng.choice(_TERSE[certainty]).format(f"{age} {{}}" if age else "{}")
+                said = {"certainty": certainty, "acuity": age, "change": "indeterminate", "side": None, "texture": None}
+                start, text = form.index("{"), f"{form.format(name)}."
+                yield Passage(text[0].upper() + text[1:], [Mark((start, start + len(name)), mark.values | said)])
 
 
 def names_by_kind(passages: Iterable[Passage]) -> dict[Kind, list[str]]:

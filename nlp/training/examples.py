@@ -46,7 +46,8 @@ def augmented(files: Sequence[Sequence[Passage]], rng: random.Random) -> Iterato
     """Every passage once, varied, and mostly joined to others from its file."""
     names = augment.names_by_kind(passage for passages in files for passage in passages)
     for passages in files:
-        pile = [augment.vary(augment.renamed(each, names, rng), rng) for each in rng.sample(passages, len(passages))]
+        pile = [*(augment.renamed(passage, names, rng) for passage in passages), *augment.terse(passages, rng)]
+        pile = [augment.vary(passage, rng) for passage in rng.sample(pile, len(pile))]
         yield from (passage for passage in pile if len(passage.text) >= _WHOLE_REPORT)
         pile = [passage for passage in pile if len(passage.text) < _WHOLE_REPORT]
         while pile:

@@ -27,7 +27,7 @@ _MASKED = 0.06  # share of mentions' words hidden, so that a finding is also kno
 class Recipe:
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     layers: int | None = None  # the lowest so many of the encoder
-    epochs: int = 18
+    epochs: int = 13
     learning_rate: float = 5e-4
     device: str = "auto"
     siamese: bool = True

@@ -61,10 +61,15 @@ def test_a_head_report_has_entities_and_a_summary(analyzer):
     assert set(bare.brain_injuries.values()) == {"not_mentioned"}
 
 
-@pytest.mark.parametrize("filler", ["The lungs are clear. ", "the lungs are clear and ", "-", "1,", "1 ", "\n"])
+@pytest.mark.parametrize("filler", ["The lungs are clear. ", "the lungs are clear and ", "-", "1 ", "\n"])
 def test_a_long_report_is_read_to_its_end(analyzer, filler):
     text = f"The heart is normal. {filler * 1500} There is a large left pneumothorax."
     assert analyzer.analyze([text])[0].mentions[-1].end == len(text) - 1
+
+
+def test_text_with_a_token_for_each_character_fits_the_encoder(analyzer):
+    (analysis,) = analyzer.analyze([f"The heart is normal. {'1,' * 1500}. There is a large left pneumothorax."])
+    assert [mention.text for mention in analysis.mentions] == ["pneumothorax"]
 
 
 def test_a_result_depends_neither_on_its_batch_nor_on_wrapping(analyzer):
@@ -114,3 +119,13 @@ def test_the_spacy_component_is_found_by_name():
     one, two = pipeline.pipe(["No pneumothorax.", "Small left pleural effusion."])
     assert [(span.text, span._.mention.certainty) for span in one.spans["radobs"]] == [("pneumothorax", "absent")]
     assert two._.radobs.findings[0].concept == "pleural_effusion"
+
+
+@pytest.mark.parametrize("name", ["Pneumothorax", "Pneumonia", "Lung cancer", "Pulmonary embolism"])
+@pytest.mark.parametrize(
+    ("form", "certainty"),
+    [("{}.", "present"), ("No fracture. {}.", "present"), ("Cannot exclude {}.", "possible"), ("No {}.", "absent")],
+)
+def test_a_bare_impression_is_a_finding_and_not_held(analyzer, name, form, certainty):
+    finding = analyzer.analyze([f"IMPRESSION: {form.format(name)}"])[0].findings[-1]
+    assert (finding.phrase.lower(), finding.certainty, finding.held) == (name.lower(), certainty, None)

@@ -3,7 +3,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from nlp import context, injuries, training, vocabulary
+from nlp import brain, context, injuries, training, vocabulary
 from nlp.analysis import Analysis, Mention
 from nlp.interpretation import linked, with_mentions
 from nlp.layout import read_layout
@@ -191,3 +191,9 @@ def test_the_categories_name_real_concepts():
 def test_context_fills_in_only_what_is_plain(report, wanted):
     analysis = analysed(report.format("[effusion|pleura present sig]"))
     assert [(m.change, m.side) for m in context.in_context(analysis.text, analysis.mentions)] == wanted
+
+
+@pytest.mark.parametrize(("title", "organ"), [("Breast MRI", "other"), ("CT head and chest", "brain")])
+def test_nothing_is_in_the_brain_of_a_report_that_never_speaks_of_the_head(title, organ):
+    analysis = analysed(f"{title}. A [mass|brain present sig lesion]. A [cyst|breast present insig].")
+    assert [m.organ for m in brain.placed(analysis.text, list(analysis.mentions))] == [organ, "breast"]

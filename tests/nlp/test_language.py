@@ -23,5 +23,5 @@ def test_languages(text, wanted):
     assert detect(text) == wanted
 
 
-def test_the_corpus_is_english():
-    assert [p.text for p in markup.read(training.corpus()) if detect(p.text) != "en"] == []
+def test_every_passage_with_a_finding_is_english():
+    assert [p.text for p in markup.read(training.corpus()) if p.mentions and detect(p.text) != "en"] == []

@@ -76,3 +76,14 @@ def test_renaming_keeps_the_labels_and_the_words_around():
     varied = [augment.renamed(passage, names, random.Random(seed)) for seed in range(60)]
     assert {p.text for p in varied} == {"Left effusion of 9 mm.", "Left empyema of 9 mm."}
     assert {words(p, p.mentions[0].links["size"]) for p in varied} == {"9 mm"}
+
+
+def test_a_terse_passage_names_the_finding_alone():
+    passage = markup.parse("Stable old left [infarct|brain present unchanged insig left chronic stroke].")
+    made = list(augment.terse([passage] * 500, random.Random(0)))
+    assert {"Infarct.", "Chronic infarct."} < {p.text for p in made}
+    for each in made:
+        (mark,) = each.mentions
+        assert words(each, mark.span).lower() == "infarct"
+        assert (mark.values["side"], mark.values["change"]) == (None, "indeterminate")
+        assert (mark.values["certainty"] == "present") == (each.text in ("Infarct.", "Chronic infarct."))
