@@ -24,7 +24,8 @@ _TITLES = {
     r"|clinical(?: (?:data|details|information|info|context|question|statement|notes?|diagnosis|findings|summary"
     r"|impression|presentation|background|problem))?|reasons? for (?:the |this )?\w+"
     r"|(?:referral|referring|admitting|pre-?operative|working|provisional|suspected) diagnosis"
-    r"|(?:(?:data|information) (?:from|on) (?:the )?)?referral|question|request|background|chief complaint"
+    r"|(?:(?:data|information) (?:from|on) (?:the )?)?referral(?: information| data)?"
+    r"|question|request|background|chief complaint"
     rf"|(?:signs and )?symptoms|medical condition){_MORE}",
     "method": r"(?:(?:exam(?:ination)?|scan|imaging) )?(?:techniques?|protocol|method)|exam(?:ination)?|procedure"
     r"|study|comparisons?(?: (?:study|studies|exams?))?|(?:prior|previous) (?:study|studies|exams?|examinations?)"
