@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from nlp.labels import Acuity, Certainty, Change, Injury, InjuryState, Organ, Side, Significance, Texture
 
+Span = tuple[int, int]
 Section = Literal["findings", "impression", "addendum"]
 
 
@@ -39,7 +40,7 @@ class Mention(Described, frozen=True, kw_only=True):
     start: int
     end: int
     text: str
-    sentence: tuple[int, int]
+    sentence: Span
     section: Section = "findings"
     place: str | None = None  # the report's own words for the site
     prior_size_mm: tuple[float, ...] = ()

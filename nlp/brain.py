@@ -6,11 +6,9 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from nlp.analysis import Entity, Finding, Mention
+from nlp.analysis import Entity, Finding, Mention, Span
 from nlp.injuries import HEAD_ORGANS, densities
 from nlp.labels import Cue, Injury, InjuryState
-
-Span = tuple[int, int]
 
 _STATES: tuple[InjuryState, ...] = get_args(InjuryState)
 _STATE_OF: dict[str, InjuryState] = {"present": "positive", "possible": "possible", "absent": "negative"}

@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 
 from nlp import heads, sizes
-from nlp.analysis import Mention
+from nlp.analysis import Mention, Span
 from nlp.labels import Cue
 from nlp.layout import LINE_END, Sentence
 from nlp.phrases import noun_phrase
 from nlp.runtime import Floats, Output
 from nlp.windows import Window
-
-Span = tuple[int, int]
 
 _SURE_OF_ORGAN = 0.7  # a guessed organ would give a finding a wrong code or site, where "other" gives a generic one
 _LONGEST_PLACE = 16  # tokens

@@ -5,9 +5,8 @@ from bisect import bisect_right
 from itertools import pairwise
 from typing import cast
 
-from nlp.analysis import Section
+from nlp.analysis import Section, Span
 
-Span = tuple[int, int]
 Part = tuple[int, int, Section, bool]  # start, end, section, and whether a heading names it
 
 _MORE = r"(?:(?:(?:,| and| ?/) ?[\w ]{1,25}){1,3}(?=:))?"  # "Clinical history, question and justification:"

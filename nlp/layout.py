@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from nlp import headings
-from nlp.analysis import Section
-
-Span = tuple[int, int]
+from nlp.analysis import Section, Span
 
 LINE_END = "¶"  # stands for a line break that ends a statement without punctuation
 _BLANK = re.compile(rf"[^\S ]|{LINE_END}|[-=*~#]{{4,}}")  # ruled lines too

@@ -2,9 +2,8 @@
 
 import re
 
+from nlp.analysis import Span
 from nlp.labels import Change
-
-Span = tuple[int, int]
 
 _SPELLED = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
 seventeen eighteen nineteen twenty""".split()  # noqa: SIM905

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from nlp.training.markup import Mark, Passage, Span
+from nlp.analysis import Span
+from nlp.training.markup import Mark, Passage
 
 _OTHER_SIDE = {"left": "right", "right": "left", "rt": "lt", "lt": "rt"}
 _ONE_SIDED = re.compile(r"\b(?:[RL][UML]L|[RL]|[RL][UL]Q|heart|ventric\w+|atri\w+|cardiac|lingula\w*|middle lobe)\b")

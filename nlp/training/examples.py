@@ -10,10 +10,11 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from nlp import heads
+from nlp.analysis import Span
 from nlp.layout import read_layout
 from nlp.sizes import first_number
 from nlp.training import augment
-from nlp.training.markup import Mark, Passage, Span
+from nlp.training.markup import Mark, Passage
 from nlp.windows import Window, windows
 
 IGNORED = -100

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from nlp import labels
+from nlp.analysis import Span
 from nlp.sizes import first_number, size_at
-
-Span = tuple[int, int]
 
 _MARK = re.compile(r"\[((?:\\.|[^\[\]{}\\])*)\]|\{((?:\\.|[^\[\]{}\\])*)\}|((?:\\.|[^\[\]{}|\\])+)|(.)")
 _BAR = re.compile(r"(?<!\\)\|")
