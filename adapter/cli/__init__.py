@@ -3,13 +3,17 @@
 import typer
 
 from adapter.cli import (
+    access,
     analyze,
+    archive,
     check,
     demo,
     destinations,
     evaluate,
     mappings,
+    network,
     profiles,
+    research,
     retry,
     serve,
     status,
@@ -35,5 +39,9 @@ app.command()(status.status)
 app.command()(retry.retry)
 app.command()(profiles.profiles)
 app.add_typer(mappings.app, name="mappings")
+app.add_typer(archive.app, name="archive")
+app.add_typer(research.app)
+app.add_typer(network.app)
+app.add_typer(access.app)
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -9,9 +9,12 @@ from pydantic import Field, SecretStr, ValidationError, field_validator, model_v
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from adapter.errors import SetupError
+from adapter.settings.access import Access
+from adapter.settings.archive import Archive
 from adapter.settings.destination import AnyDestination, Destination, OruDestination
 from adapter.settings.feed import Feed
 from adapter.settings.fields import Port
+from adapter.settings.retention import Retention
 from adapter.settings.server import Server
 from adapter.settings.source import Source
 
@@ -35,6 +38,10 @@ class Settings(BaseSettings):
     fhir_source: Source | None = None
     feeds: dict[str, Feed] = Field(default={MAIN: Feed()}, min_length=1)
     destinations: dict[str, AnyDestination] = {}
+    archive: Archive = Archive()
+    access: Access = Access()
+    retention: Retention = Retention()
+    database_url: SecretStr | None = None
 
     @field_validator("feeds", "destinations")
     @classmethod

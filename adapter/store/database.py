@@ -10,6 +10,7 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
+from pydantic import SecretStr
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
@@ -26,7 +27,7 @@ Transaction = Connection
 class Database:
     """Opens the store in a data directory, and brings its schema up to date."""
 
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, url: SecretStr | None = None) -> None:
         self._engine = create_engine(
             URL.create("sqlite", database=str(data_dir / FILE_NAME)),
             connect_args={"timeout": 30, "isolation_level": None},  # the driver's own BEGIN comes too late

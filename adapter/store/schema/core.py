@@ -1,4 +1,4 @@
-"""The tables. A change here needs a migration. Times are seconds since the epoch; records are JSON bytes."""
+"""The tables of the way of a report, from the inbox to the outbox."""
 
 from sqlalchemy import (
     BigInteger,

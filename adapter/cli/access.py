@@ -1,0 +1,5 @@
+"""The commands of access."""
+
+import typer
+
+app = typer.Typer()

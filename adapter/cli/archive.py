@@ -1,0 +1,5 @@
+"""The commands of archive."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands of network."""
+
+import typer
+
+app = typer.Typer()

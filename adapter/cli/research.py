@@ -1,0 +1,5 @@
+"""The commands of research."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,7 @@
+"""The `[access]` section."""
+
+from pydantic import BaseModel
+
+
+class Access(BaseModel, frozen=True, extra="forbid"):
+    pass

@@ -1,0 +1,7 @@
+"""The `[archive]` section."""
+
+from pydantic import BaseModel
+
+
+class Archive(BaseModel, frozen=True, extra="forbid"):
+    pass
