@@ -30,6 +30,7 @@ Cue = Literal[
 ]
 # fmt: on
 Modality = Literal["CT", "MRI", "US", "XR", "PET", "biopsy", "other"]
+Part = Literal["primary", "subsidiary", "attribute", "value", "location", "conjunction"]  # of a triplet
 
 # The published schemes, as views of Change.
 FINDING_CHANGE: dict[Change, str] = {

@@ -30,6 +30,7 @@ _FLAGS: dict[str, tuple[str, str | bool]] = {
     "unclear": ("significance", "indeterminate"),
     "nodular": ("pulmonary_nodular", True),
 }
+_PARTS = {part[0].upper(): part for part in get_args(labels.Part)}
 _UNFLAGGED = {"change": "indeterminate", "side": None, "acuity": None, "texture": None, "injury": None}
 
 
@@ -52,6 +53,7 @@ class Passage:
     mentions: list[Mark]
     cues: list[Mark] = field(default_factory=list)
     recommendations: list[Mark] = field(default_factory=list)
+    parts: list[Mark] = field(default_factory=list)  # of the triplets of a Chinese report
 
     @property
     def is_held_out(self) -> bool:
@@ -95,7 +97,9 @@ def parse(line: str) -> Passage:
         text += words
     passage = Passage(text, [])
     for is_mention, span, flags, pairs in marked:
-        if is_mention:
+        if is_mention and flags[:1] and flags[0] in _PARTS:
+            passage.parts.append(Mark(span, {"part": _PARTS[_one_of(flags + pairs, tuple(_PARTS))]}))
+        elif is_mention:
             links = _links(text, span, pairs, ("at", "size", "was"))
             size = size_at(text, first_number(text, links["size"])[0]) if "size" in links else ()
             passage.mentions.append(Mark(span, _attributes(flags) | {"size_mm": size}, links))
@@ -160,4 +164,4 @@ if __name__ == "__main__":
         checked = read(map(Path, sys.argv[1:]))
     except MarkupError as problem:
         sys.exit(str(problem))
-    sys.stdout.write(f"{len(checked)} passages, {sum(len(p.mentions) for p in checked)} mentions\n")
+    sys.stdout.write(f"{len(checked)} passages, {sum(len(p.mentions + p.parts) for p in checked)} marks\n")
