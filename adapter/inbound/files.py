@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from adapter.errors import UnreadableError
 from adapter.inbound import batches, diagnostic_report, documents, fhir_xml, oru
+from adapter.inbound.pieces import Item, Piece, unreadable
 from adapter.report import Report, Skipped
 from adapter.report_text import text_problem, without_formatting
 from adapter.settings import Feed
@@ -24,14 +25,6 @@ _HL7_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x0b]*(?:MSH|FHS|BHS)[^\w\s]{4}")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"|\Z)')
 
 
-class Item(Struct, frozen=True, kw_only=True):
-    """`id` is the input's own, if it has one; `place` says where in the input it is."""
-
-    id: str | int
-    place: str
-    content: Report | Skipped | UnreadableError
-
-
 class _Line(Struct, frozen=True, kw_only=True):
     text: str
     id: str | int | None = None
@@ -39,7 +32,22 @@ class _Line(Struct, frozen=True, kw_only=True):
 
 
 def read(stream: BufferedIOBase, name: str, feed: Feed, limit: int) -> Iterator[Item]:
-    """The format is told from the first bytes, or failing that from the name."""
+    return (item for piece in split(stream, name, limit) for item in items(piece, feed))
+
+
+def items(piece: Piece, feed: Feed) -> Iterator[Item]:
+    if piece.kind == "hl7":
+        return _items(piece.place, partial(oru.read, piece.raw, feed))
+    if piece.kind == "json":
+        return _json_value(piece.raw, piece.place, feed.encoding or "utf-8")
+    if piece.kind == "document":
+        return _items(piece.place, partial(_document, piece.raw, piece.detail, feed.encoding))
+    if piece.kind == "text":
+        return _items(piece.place, lambda: _plain(_decoded(piece.raw, feed.encoding or "utf-8")))
+    return iter([Item(id=piece.place, place=piece.place, content=UnreadableError(piece.detail))])
+
+
+def split(stream: BufferedIOBase, name: str, limit: int) -> Iterator[Piece]:
     head = stream.read(64)
     lines = _lines(chain([head], iter(partial(stream.read1, 65536), b"")), limit)
     suffix = PurePath(name).suffix.lower()
@@ -47,18 +55,18 @@ def read(stream: BufferedIOBase, name: str, feed: Feed, limit: int) -> Iterator[
         if not head:
             raise UnreadableError("it is empty")
         if _HL7_START.match(head) or suffix == ".hl7":
-            yield from _hl7(lines, name, feed, limit)
+            yield from _hl7(lines, name, limit)
         elif _JSON_START.match(head) or suffix in (".json", ".jsonl", ".ndjson"):
-            yield from _json(lines, name, feed.encoding or "utf-8", limit)
+            yield from _json(lines, name, limit)
         elif _DOCUMENT_START.match(head) or suffix in _DOCUMENTS:
             kind = _DOCUMENTS.get(suffix, "text/xml")
-            yield from _items(name, lambda: _document(_joined(lines, limit), kind, feed.encoding))
+            yield Piece(kind="document", place=name, raw=_joined(lines, limit), detail=kind)
         elif suffix in _NOT_READ:
             raise UnreadableError(f"{suffix} files are not read: give text, a document, JSON Lines, HL7 or FHIR JSON")
         else:
-            yield from _items(name, lambda: _plain(_decoded(_joined(lines, limit), feed.encoding or "utf-8")))
+            yield Piece(kind="text", place=name, raw=_joined(lines, limit))
     except UnreadableError as error:
-        yield Item(id=name, place=name, content=error)
+        yield unreadable(name, error)
 
 
 def _lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
@@ -112,24 +120,24 @@ def _plain(text: str, procedure: str | None = None) -> list[Report]:
     return [Report(text=text, unreadable=problem, procedure=procedure or "")]
 
 
-def _hl7(lines: Iterable[bytes], name: str, feed: Feed, limit: int) -> Iterator[Item]:
+def _hl7(lines: Iterable[bytes], name: str, limit: int) -> Iterator[Piece]:
     number = 0
     for number, raw in enumerate(batches.messages(lines, limit), 1):
-        yield from _items(f"{name}, message {number}", partial(oru.read, raw, feed))
+        yield Piece(kind="hl7", place=f"{name}, message {number}", raw=raw)
     if not number:
         raise UnreadableError("there are no messages in it")
 
 
-def _json(lines: Iterator[bytes], name: str, encoding: str, limit: int) -> Iterator[Item]:
+def _json(lines: Iterator[bytes], name: str, limit: int) -> Iterator[Piece]:
     """JSON Lines, unless it is an array or the first line that follows is no object of its own."""
     numbered = _numbered(lines)
     opening = [entry for _, entry in zip(range(2), numbered, strict=False)]
     starts = [line.removeprefix(b"\xef\xbb\xbf").strip() for _, line in opening]
     if any(line.startswith(b"{") and line.endswith(b"}") for line in starts) and not starts[0].startswith(b"["):
         for number, line in chain(opening, numbered):
-            yield from _json_value(line, f"{name}, line {number}", encoding)
+            yield Piece(kind="json", place=f"{name}, line {number}", raw=line)
     else:
-        yield from _json_value(_joined((line for _, line in chain(opening, numbered)), limit), name, encoding)
+        yield Piece(kind="json", place=name, raw=_joined((line for _, line in chain(opening, numbered)), limit))
 
 
 def _numbered(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:

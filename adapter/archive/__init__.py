@@ -1,0 +1,1 @@
+"""Reprocessing past reports in bulk."""
