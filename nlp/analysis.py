@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from nlp.labels import Acuity, Certainty, Change, Injury, InjuryState, Organ, Side, Significance, Texture
+from nlp.labels import Acuity, Certainty, Change, Injury, InjuryState, Modality, Organ, Side, Significance, Texture
 
 Span = tuple[int, int]
 Section = Literal["findings", "impression", "addendum"]
@@ -63,8 +63,40 @@ class Entity(Struct, frozen=True, kw_only=True):
     subtype: str
 
 
+class Recommendation(Struct, frozen=True, kw_only=True):
+    """A test or referral that the radiologist asks for."""
+
+    start: int
+    end: int
+    text: str
+    modality: Modality | None = None
+    timing: str | None = None  # the report's own words
+    interval_months: tuple[float, float] | None = None
+    after: str | None = None  # what the interval counts from, if not from this exam: "treatment"
+    condition: str | None = None
+    mentions: tuple[int, ...] = ()  # indexes of what it is for
+    findings: tuple[int, ...] = ()
+    confidence: float = 1.0
+
+
+class Triplet(Struct, frozen=True, kw_only=True):
+    """One statement of a Chinese report. The parts are copied from the text, and the offsets are the value's."""
+
+    primary: str | None = None
+    subsidiary: str | None = None
+    attribute: str | None = None
+    value: str
+    location: str | None = None
+    start: int
+    end: int
+    lesion: Span | None = None  # of the subsidiary, which tells two nodules of one organ apart
+    sentence: Span
+    section: Section = "findings"
+    confidence: float = 1.0  # that its parts are tagged rightly
+
+
 class Analysis(Struct, frozen=True, kw_only=True):
-    """Only English is read: with any other `language`, no mentions does not mean no findings."""
+    """Only English and Chinese are read: with any other `language`, no mentions does not mean no findings."""
 
     text: str
     language: str
@@ -73,3 +105,5 @@ class Analysis(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     entities: tuple[Entity, ...] = ()
     brain_injuries: dict[Injury, InjuryState] | None = None  # None unless it is a head report
+    recommendations: tuple[Recommendation, ...] = ()
+    triplets: tuple[Triplet, ...] = ()
