@@ -44,7 +44,9 @@ class _Reading:
 class Analyzer:
     """Loads the shipped model, or one that `radobs train` wrote to `folder`."""
 
-    def __init__(self, folder: Path | None = None, threads: int | None = None) -> None:
+    def __init__(self, folder: Path | None = None, threads: int | None = None, device: str = "cpu") -> None:
+        if device == "cuda":
+            raise ModelError("the device is set to cuda, but torch finds no GPU")
         folder = folder or SHIPPED
         self._runtime = Runtime(folder, threads)
         self.calibration = msgspec.json.decode((folder / CALIBRATION).read_bytes(), type=Calibration)

@@ -20,10 +20,14 @@ def linked(mentions: Sequence[Mention], vocabulary: Vocabulary) -> tuple[Mention
 def with_mentions(analysis: Analysis, mentions: tuple[Mention, ...], vocabulary: Vocabulary) -> Analysis:
     """The analysis with these linked mentions, and the findings, entities and summary that they give."""
     merged = findings.merge(analysis.text, mentions, vocabulary)
+    owner = {mention: index for index, finding in enumerate(merged) for mention in finding.mentions}
+    recommendations = tuple(
+        replace(each, findings=tuple(sorted({owner[mention] for mention in each.mentions if mention in owner})))
+        for each in analysis.recommendations
+    )
+    analysis = replace(analysis, mentions=mentions, findings=merged, recommendations=recommendations)
     if analysis.brain_injuries is None:
-        return replace(analysis, mentions=mentions, findings=merged)
+        return analysis
     cues = [entity for entity in analysis.entities if entity.group != "injury"]
     summary = brain.summarise(analysis.text, merged, mentions)
-    return replace(
-        analysis, mentions=mentions, findings=merged, entities=brain.entities(mentions, cues), brain_injuries=summary
-    )
+    return replace(analysis, entities=brain.entities(mentions, cues), brain_injuries=summary)
