@@ -35,3 +35,7 @@ class UnavailableError(NotYetError):
     def __init__(self, reason: str, retry_after: float = 0, *, status: int | None = None) -> None:
         super().__init__(reason, status=status)
         self.retry_after = retry_after
+
+
+class StoreError(RadobsError):
+    """The database cannot be reached, or a lock in it was lost. The input is not at fault: repeat the step later."""

@@ -1,8 +1,7 @@
 """The running service: listeners and stages, each in a thread, around one store."""
 
 import socket
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from adapter import continuity
 from adapter.errors import SetupError
 from adapter.inbound.mllp import Listener
 from adapter.intake import Intake
-from adapter.logs import log, log_failure
+from adapter.logs import log
 from adapter.outbound.courier import Courier, peer_of
 from adapter.pipeline import load_analyzer
 from adapter.planner import Planner
@@ -24,11 +23,9 @@ from adapter.settings import Settings, Source
 from adapter.source.fetcher import WORKERS, Fetcher
 from adapter.source.server import SourceServer
 from adapter.source.sweeper import Sweeper
+from adapter.stages import IDLE, in_thread, repeating
 from adapter.store.database import Database
 from adapter.web import app, credential
-
-IDLE = 0.1  # seconds between looks at an empty queue
-AFTER_FAILURE = 5.0
 
 
 class Service(Struct, frozen=True, kw_only=True):
@@ -43,14 +40,14 @@ def running(settings: Settings) -> Iterator[Service]:
     with ExitStack() as stack:
         stack.enter_context(_claimed(settings.data_dir))
         analyzer = load_analyzer(settings.model, settings.threads)
-        database = stack.enter_context(closing(Database(settings.data_dir)))
+        database = stack.enter_context(closing(Database(settings.data_dir, settings.database_url)))
         continuity.adopt(database, settings)
         intake = Intake(database, settings)
-        stack.enter_context(_repeating("intake", intake.step))
-        stack.enter_context(_repeating("planner", Planner(database, settings, analyzer).step))
+        stack.enter_context(repeating("intake", intake.step))
+        stack.enter_context(repeating("planner", Planner(database, settings, analyzer).step))
         for name, destination in settings.destinations.items():
             peer = stack.enter_context(closing(peer_of(destination)))
-            stack.enter_context(_repeating(f"courier {name}", Courier(database, name, peer).step))
+            stack.enter_context(repeating(f"courier {name}", Courier(database, name, peer).step))
         ports = {name: stack.enter_context(_listening(name, settings, intake)) for name in settings.feeds}
         token = credential.api_token(settings)
         web = app.create(database, intake, token, settings)
@@ -76,43 +73,15 @@ def _claimed(data_dir: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _thread(name: str, run: Callable[[], object], stop: Callable[[], object]) -> Iterator[None]:
-    thread = threading.Thread(target=run, name=name)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop()
-        thread.join()
-
-
-@contextmanager
-def _repeating(name: str, step: Callable[[], bool]) -> Iterator[None]:
-    stopping = threading.Event()
-
-    def run() -> None:
-        while not stopping.is_set():
-            try:
-                pause = 0 if step() else IDLE
-            except Exception as error:  # such as a full disk; nothing was committed, so the step can be repeated
-                log_failure("stage failed", error, stage=name)
-                pause = AFTER_FAILURE
-            stopping.wait(pause)
-
-    with _thread(name, run, stopping.set):
-        yield
-
-
-@contextmanager
 def _following(database: Database, settings: Settings, source: Source) -> Iterator[None]:
     with ExitStack() as stack:
         limited = stack.enter_context(closing(SourceServer(source, settings.max_message_bytes)))
         fetcher = Fetcher(database, source, limited)
         for number in range(WORKERS):
-            stack.enter_context(_repeating(f"fetcher {number}", partial(fetcher.step, untried=number == 0)))
+            stack.enter_context(repeating(f"fetcher {number}", partial(fetcher.step, untried=number == 0)))
         server = stack.enter_context(closing(SourceServer(source)))
         sweeper = Sweeper(database, source, server, unasked=settings.fhir_source is not None)
-        yield stack.enter_context(_repeating("sweeper", sweeper.step))
+        yield stack.enter_context(repeating("sweeper", sweeper.step))
 
 
 @contextmanager
@@ -128,7 +97,7 @@ def _listening(name: str, settings: Settings, intake: Intake) -> Iterator[int]:
     feed = settings.feeds[name]
     with _binding(feed.host, feed.port):
         listener = Listener(feed, partial(intake.keep, name), settings.max_message_bytes)
-    with listener, _thread(f"feed {name}", partial(listener.serve_forever, IDLE), listener.shutdown):
+    with listener, in_thread(f"feed {name}", partial(listener.serve_forever, IDLE), listener.shutdown):
         yield listener.port
 
 
@@ -140,5 +109,5 @@ def _serving(web: FastAPI, host: str, port: int) -> Iterator[int]:
     # The access log would hold the patient identifiers of searches.
     config = uvicorn.Config(web, access_log=False, log_config=None, lifespan="off", timeout_graceful_shutdown=10)
     server = uvicorn.Server(config)
-    with listening, _thread("http", partial(server.run, [listening]), partial(setattr, server, "should_exit", True)):
+    with listening, in_thread("http", partial(server.run, [listening]), partial(setattr, server, "should_exit", True)):
         yield listening.getsockname()[1]

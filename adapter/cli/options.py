@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapter.errors import SetupError
+from adapter.errors import SetupError, StoreError
 
 if TYPE_CHECKING:
     from adapter.store.database import Database
@@ -22,7 +22,7 @@ Threads = Annotated[int | None, typer.Option(help="How many cores the model may 
 def stopping_on_setup_errors() -> Iterator[None]:
     try:
         yield
-    except SetupError as error:
+    except (SetupError, StoreError) as error:
         typer.echo(f"radobs: {error}", err=True)
         raise typer.Exit(2) from None
 
@@ -30,11 +30,11 @@ def stopping_on_setup_errors() -> Iterator[None]:
 @contextmanager
 def existing_store(config: Path | None, data_dir: Path | None) -> Iterator["Database"]:
     from adapter import settings
-    from adapter.store.database import FILE_NAME, Database
+    from adapter.store.database import Database, store_exists
 
     with stopping_on_setup_errors():
-        folder = settings.load(config, data_dir=data_dir).data_dir
-        if not (folder / FILE_NAME).exists():
-            raise SetupError(f"there is no store in {folder}: name the service's with --data-dir")
-        with closing(Database(folder)) as database:
+        chosen = settings.load(config, data_dir=data_dir)
+        if not store_exists(chosen.data_dir, chosen.database_url):
+            raise SetupError(f"there is no store in {chosen.data_dir}: name the service's with --data-dir")
+        with closing(Database(chosen.data_dir, chosen.database_url)) as database:
             yield database

@@ -1,77 +1,102 @@
-"""Connections and transactions."""
+"""Connections, transactions and locks."""
 
-import sqlite3
+import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from pydantic import SecretStr
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from adapter.errors import SetupError
+from adapter.errors import SetupError, StoreError
+from adapter.store.sqlite import FILE_NAME, Sqlite
 
-FILE_NAME = "radobs.sqlite3"
+if TYPE_CHECKING:
+    from adapter.store.postgres import Postgres
+
+__all__ = ["FILE_NAME", "Database", "Transaction", "store_exists"]
 
 LULL = 0.005  # seconds without a message that end a burst
 LONGEST_YIELD = 0.1  # seconds that one write gives way for, so that an endless burst starves nothing
 
 Transaction = Connection
 
+_MIGRATING = threading.Lock()  # Alembic keeps its state in module globals
+
+
+def store_exists(data_dir: Path, url: SecretStr | None) -> bool:
+    """False if opening it would make a new SQLite file."""
+    return bool(url) or os.path.lexists(data_dir / FILE_NAME)
+
 
 class Database:
-    """Opens the store in a data directory, and brings its schema up to date."""
+    """Opens the store, in PostgreSQL if there is a URL and else in the data directory, and migrates its schema.
+
+    While PostgreSQL is away, the methods raise `StoreError`.
+    """
 
     def __init__(self, data_dir: Path, url: SecretStr | None = None) -> None:
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(data_dir / FILE_NAME)),
-            connect_args={"timeout": 30, "isolation_level": None},  # the driver's own BEGIN comes too late
-            hide_parameters=True,
-            max_overflow=-1,
-        )
-        event.listen(self._engine, "connect", _configure)
+        self._backend = _postgres(url) if url else Sqlite(data_dir)
+        self.place = self._backend.place  # for messages; it holds no password
+        self.shared = bool(url)  # several services may be using it
         self._writer = threading.Lock()  # SQLite makes a second writer sleep and poll, which would delay ACKs
         self._burst_until = 0.0
         try:
             self._migrate()
-        except (DBAPIError, CommandError) as error:
+        except (DBAPIError, CommandError, StoreError) as error:
             self.close()
-            raise SetupError(f"cannot open {data_dir / FILE_NAME}: {getattr(error, 'orig', error)}") from error
+            cause = error.__cause__ if isinstance(error, StoreError) else error
+            raise SetupError(f"cannot open {self.place}: {getattr(cause, 'orig', cause)}") from error
 
-    @contextmanager
-    def read(self) -> Iterator[Transaction]:
+    def read(self) -> AbstractContextManager[Transaction]:
         """One consistent view."""
-        with self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield connection
+        return self._backend.read()
 
     @contextmanager
     def write(self, *, urgent: bool = False) -> Iterator[Transaction]:
-        """On disk when the block ends. A sender waits for an urgent write, so the others give way to those."""
+        """The only writer in any process, and on disk when the block ends.
+
+        A sender waits for an urgent write, so the others give way to those.
+        """
         deadline = time.monotonic() + LONGEST_YIELD
         while not urgent and time.monotonic() < min(self._burst_until, deadline):
             time.sleep(LULL)
-        with self._writer, self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._writer, self._backend.write() as connection:
             yield connection
         if urgent:
             self._burst_until = time.monotonic() + LULL
 
+    def exclusive(self, name: str) -> AbstractContextManager[bool]:
+        """Yields at once whether this holder has the lock, against all threads and processes. A kill frees it.
+
+        If it is lost with its connection, this thread's writes raise `StoreError` until the block is left.
+        """
+        return self._backend.exclusive(name)
+
+    def check_locks(self) -> None:
+        """Raises `StoreError` if this thread has lost a lock. Not within a write."""
+        self._backend.check_locks()
+
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
     def _migrate(self) -> None:
-        with self.write() as connection:
+        with _MIGRATING, self.write() as connection:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", "adapter.store:migrations")
             command.upgrade(config, "head")
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _postgres(url: SecretStr) -> "Postgres":
+    try:
+        from adapter.store.postgres import Postgres
+    except ImportError as error:
+        raise SetupError("`database_url` needs the PostgreSQL driver: pip install 'radobs[postgres]'") from error
+    return Postgres(url.get_secret_value())

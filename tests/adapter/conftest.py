@@ -3,6 +3,7 @@ import uuid
 from contextlib import closing
 
 import pytest
+from pydantic import SecretStr
 
 from adapter import continuity
 from adapter.intake import Intake
@@ -14,6 +15,7 @@ from adapter.settings import MAIN, Destination, Settings
 from adapter.store import overview
 from adapter.store.database import Database
 from tests.adapter.peers import Ehr
+from tests.adapter.postgres import PostgresServer
 
 
 class Stages:
@@ -62,6 +64,33 @@ def patient(ehr):
 @pytest.fixture
 def database(tmp_path):
     with closing(Database(tmp_path)) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared by all tests. One that stops the server starts a `PostgresServer` of its own."""
+    with PostgresServer() as server:
+        yield server.start()
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """An empty database, as a plain string."""
+    url = postgres.new_database()
+    yield url
+    postgres.drop(url)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_url(request):
+    """`database_url`, for a test that runs on both databases."""
+    return SecretStr(request.getfixturevalue("postgres_url")) if request.param == "postgresql" else None
+
+
+@pytest.fixture
+def any_database(tmp_path, any_url):
+    with closing(Database(tmp_path, any_url)) as opened:
         yield opened
 
 
