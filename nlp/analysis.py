@@ -7,7 +7,7 @@ from msgspec import Struct
 from nlp.labels import Acuity, Certainty, Change, Injury, InjuryState, Modality, Organ, Side, Significance, Texture
 
 Span = tuple[int, int]
-Section = Literal["findings", "impression", "addendum"]
+Section = Literal["findings", "impression", "addendum", "advice"]  # no mention is under "advice"
 
 
 class Described(Struct, frozen=True, kw_only=True):

@@ -8,14 +8,14 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from nlp import brain, injuries, language, vocabulary
+from nlp import brain, injuries, language, recommendations, vocabulary
 from nlp.analysis import Analysis, Mention
 from nlp.calibration import Calibration
 from nlp.context import in_context
 from nlp.decoding import WindowDecoder
 from nlp.interpretation import linked, with_mentions
 from nlp.layout import read_layout
-from nlp.runtime import CALIBRATION, SHIPPED, ModelError, Runtime
+from nlp.runtime import SHIPPED, ModelError, Runtime, chosen_device
 from nlp.windows import Window, windows
 
 __all__ = ["Analyzer", "ModelError"]
@@ -45,11 +45,9 @@ class Analyzer:
     """Loads the shipped model, or one that `radobs train` wrote to `folder`."""
 
     def __init__(self, folder: Path | None = None, threads: int | None = None, device: str = "cpu") -> None:
-        if device == "cuda":
-            raise ModelError("the device is set to cuda, but torch finds no GPU")
         folder = folder or SHIPPED
-        self._runtime = Runtime(folder, threads)
-        self.calibration = msgspec.json.decode((folder / CALIBRATION).read_bytes(), type=Calibration)
+        self._runtime = Runtime(folder, threads, chosen_device(device))
+        self.calibration = msgspec.json.decode(self._runtime.calibration, type=Calibration)
         self.version = _content_hash(self._runtime.digest)
 
     def analyze(self, texts: Sequence[str], procedures: Sequence[str] | None = None) -> list[Analysis]:
@@ -80,7 +78,8 @@ class Analyzer:
         found = in_context(text, [each for each in calibrated if each.concept or each.confidence >= _LIKELY])
         settled = zip(found, injuries.categories(text, found, words), strict=True)
         mentions = linked([replace(m, injury=injury, pulmonary_nodular=_is_nodular(m)) for m, injury in settled], words)
-        analysis = Analysis(text=text, language=reading.language, model=self.version)
+        advice = recommendations.completed(text, [each for decoder in decoders for each in decoder.advice()], mentions)
+        analysis = Analysis(text=text, language=reading.language, model=self.version, recommendations=advice)
         if decoders and brain.is_head_report(procedure, (window.text for window in reading.windows), mentions):
             cues = tuple(brain.cue_entity(text, *cue) for decoder in decoders for cue in decoder.cues())
             analysis = replace(analysis, entities=cues, brain_injuries={})

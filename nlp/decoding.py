@@ -1,10 +1,10 @@
-"""Turn the network's scores for a window into mentions and cues."""
+"""Turn the network's scores for a window into mentions, cues and recommendations."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,9 +13,13 @@ from nlp.analysis import Mention, Span
 from nlp.labels import Cue
 from nlp.layout import LINE_END, Sentence
 from nlp.phrases import noun_phrase
+from nlp.recommendations import Advice
 from nlp.runtime import Floats, Output
 from nlp.windows import Window
 
+T = TypeVar("T")
+
+_LAPSE = 4  # tokens
 _SURE_OF_ORGAN = 0.7  # a guessed organ would give a finding a wrong code or site, where "other" gives a generic one
 _LONGEST_PLACE = 16  # tokens
 _FIRST_COLUMNS = np.array([columns.start for columns in heads.COLUMNS.values()])
@@ -46,7 +50,7 @@ class WindowDecoder:
         tags = np.exp(self.output.scores[:, heads.COLUMNS["tag"]])
         tags /= tags.sum(1, keepdims=True)
         spans = list(self._tagged(tags))
-        if not spans:
+        if not spans or self.window.sentences[0].section == "advice":
             return
         shares = probabilities(np.stack([self.output.scores[first : last + 1].mean(0) for first, last in spans]))
         best = {name: shares[:, heads.COLUMNS[name]].argmax(1).tolist() for name in heads.ATTRIBUTES}
@@ -63,11 +67,33 @@ class WindowDecoder:
             yield mention
 
     def cues(self) -> Iterator[tuple[Span, Cue]]:
-        best = self.output.scores[:, heads.COLUMNS["cue"]].argmax(1).tolist()
+        return self._labelled("cue", heads.CUES)
+
+    def advice(self) -> Iterator[Advice]:
+        scores = self.output.scores
+        if not scores[1:-1, heads.COLUMNS["advice"]].argmax(1).any():
+            return
+        tags = probabilities(scores)[:, heads.COLUMNS["advice"]]
+        terms = list(self._labelled("term", heads.TERMS))
+        for first, last in self._tagged(tags, bridging=_LAPSE):
+            span = self._span(first, last)
+            sentence = self._sentence(span[0])
+            purpose = int(self.output.pointers[first, -1])
+            words = list(self._word_starts(range(first, last + 1))) or [first]
+            yield Advice(
+                span=span,
+                modality=heads.MODALITIES[scores[first : last + 1, heads.COLUMNS["modality"]].mean(0).argmax()],
+                terms=[(at, term) for at, term in terms if sentence.start <= at[0] < sentence.end],
+                purpose=self._span(purpose, purpose)[0] if purpose else None,
+                confidence=round(1 - float(tags[words, heads.OUTSIDE].mean()), 5),
+            )
+
+    def _labelled(self, head: str, names: Sequence[T | None]) -> Iterator[tuple[Span, T]]:
+        best = self.output.scores[:, heads.COLUMNS[head]].argmax(1).tolist()
         for index, run in groupby(self._word_starts(range(1, len(best) - 1)), best.__getitem__):
-            if cue := heads.CUES[index]:
+            if name := names[index]:
                 tokens = list(run)
-                yield self._span(tokens[0], self._word_end(tokens[-1])), cue
+                yield self._span(tokens[0], self._word_end(tokens[-1])), name
 
     def _word_starts(self, tokens: range | list[int]) -> Iterator[int]:
         first, last = self.window.start - self.window.shift, self.window.end - self.window.shift
@@ -80,11 +106,14 @@ class WindowDecoder:
             token += 1
         return token
 
-    def _tagged(self, tags: Floats) -> Iterator[Span]:
-        """The first and last token of each run of whole words."""
+    def _tagged(self, tags: Floats, bridging: int = 0) -> Iterator[Span]:
+        """The first and last token of each run of whole words, which may skip so many tokens of its sentence."""
         runs: list[list[int]] = []
         for token in self._word_starts(np.flatnonzero(tags[:, heads.OUTSIDE] < 0.5).tolist()):
-            if runs and runs[-1][1] == token - 1 and not _two_things(tags[runs[-1][0]], tags[token]):
+            near = runs and token - runs[-1][1] <= 1 + bridging
+            if near and bridging:
+                near = self._sentence(self._span(token, token)[0]) is self._sentence(self._span(*runs[-1])[0])
+            if near and not _two_things(tags[runs[-1][0]], tags[token]):
                 runs[-1][1] = self._word_end(token)
             else:
                 runs.append([token, self._word_end(token)])
@@ -96,7 +125,7 @@ class WindowDecoder:
     def _mention(self, first: int, last: int, earliest: int, **values: Any) -> Mention:
         start, end = self._span(first, last)
         sentence = self._sentence(start)
-        place_start, place_end, size, prior = self.output.pointers[first].tolist()
+        place_start, place_end, size, prior, _ = self.output.pointers[first].tolist()
         placed = 0 < place_start <= place_end < min(place_start + _LONGEST_PLACE, len(self.words) - 1)
         values["size_mm"] = self._size(size)
         values["prior_size_mm"] = self._size(prior) if prior != size else ()

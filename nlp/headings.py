@@ -29,7 +29,8 @@ _TITLES = {
     "method": r"(?:(?:exam(?:ination)?|scan|imaging) )?(?:techniques?|protocol|method)|exam(?:ination)?|procedure"
     r"|study|comparisons?(?: (?:study|studies|exams?))?|(?:prior|previous) (?:study|studies|exams?|examinations?)"
     r"|original report",
-    "advice": r"recommendations?|advice|notification|attestation",
+    "advice": r"(?:follow-?up )?recommendations?|advice",
+    "closing": r"notification|attestation",
 }
 _TITLE = "|".join(f"(?P<{kind}>{titles})" for kind, titles in _TITLES.items())
 _AT_LINE_START = re.compile(rf"[\s*#_=\[-]*(?:{_TITLE})(?:\(s\)| ?\([^()]{{1,40}}\))?[ *_=\]]*(?::\**|[ .-]*$)", re.I)
@@ -49,7 +50,7 @@ def starts_with_heading(line: str) -> bool:
 
 
 def body_spans(flat: str, lines: list[Span]) -> list[Part]:
-    """Everything but headings, history, method and recommendations."""
+    """Everything but headings, history, method and closing formalities."""
     found = _headings(flat, lines)
     findings_start = _findings_start(found, len(flat))
     written = [line for line in lines if line[0] < line[1]]
@@ -60,8 +61,10 @@ def body_spans(flat: str, lines: list[Span]) -> list[Part]:
             # An addendum may have its own findings and impression; at the top, the original report follows it.
             trailing = section == "addendum" and any(earlier != "addendum" for _, _, earlier, _ in spans)
             section = section if trailing else cast(Section, kind)
-        elif end <= findings_start or kind == "advice":
+        elif end <= findings_start or kind == "closing":
             start, section = end, "findings"
+        elif kind == "advice":
+            section = "advice"
         elif kind != "opening":
             start, section = _request_end(flat, written, start, kind), "findings"
         if flat[start:end].strip():

@@ -10,13 +10,14 @@ _ENOUGH = 330  # characters, after which a window ends before the next sentence 
 _SHORT = 120  # a window shorter than this goes on past a paragraph's end
 LONGEST = 900
 MOST_TOKENS = 510
-_BODY = "Findings: "
+_BODY, _ADVICE = "Findings: ", "Recommendation: "
 _CONTEXT = 150
 _ALWAYS_FITS = 340  # characters, with their context, even at one token each
 _REFERS_BACK = re.compile(
     r"\W*(?:it|its|they|their|this|these|those|both|all|each|previously|prior|now|currently|measur\w+|compared|overall"
     r"|the (?:largest|larger|latter|former|remaining|other|size|appearances?|findings?|lesion|nodule|mass)|findings?"
     r"|(?:there (?:is|has been) )?no (?:\w+ ){0,2}(?:change|growth)|stable\.|unchanged|likely|suggest\w+|r/o|rule out"
+    r"|recommend\w*|consider|follow.?up|further"
     r"|differential|however|progression|regression|improvement|worsening|(?:image|picture) \w+)(?!\w)",
     re.I,
 )
@@ -67,7 +68,7 @@ def _parts(text: str, group: list[Sentence], longest: int) -> Iterator[Window]:
     """The parts of an endless sentence overlap, so that a negation near a cut still reaches its finding."""
     start, end, heading = group[0].start, group[-1].end, group[0].heading
     context = f"{text[slice(*heading)].strip()[-_CONTEXT:]} " if heading and heading[1] <= start else ""
-    context = _BODY + context if group[0].titled else context
+    context = (_ADVICE if group[0].section == "advice" else _BODY if group[0].titled else "") + context
     overlap = 0 if end - start <= longest else longest // 4
     for own in range(start, end, longest - 2 * overlap):
         own_end = min(own + longest - 2 * overlap, end)

@@ -26,17 +26,14 @@ def evaluate(
 
     with needing_the_train_extra():
         from nlp import training
-        from nlp.analyzer import Analyzer, ModelError
+        from nlp.analyzer import Analyzer
         from nlp.training import evaluation, labelled, markup
 
         corpus = markup.read(training.corpus())
         passages = [p for path in files for p in labelled.read(path)] if files else [p for p in corpus if p.is_held_out]
         if not any(passage.mentions for passage in passages):
             raise SetupError("these files hold no labelled mention")
-        try:
-            results = evaluation.evaluate(Analyzer(model), passages, corpus)
-        except ModelError as error:
-            raise SetupError(str(error)) from None
+        results = evaluation.evaluate(Analyzer(model), passages, corpus)
     if output == "json":
         typer.echo(msgspec.json.encode(results))
         return

@@ -46,7 +46,12 @@ def join(passages: Sequence[Passage], rng: random.Random) -> Passage:
             text = "FINDINGS: "
         text += rng.choice(["", "- ", f"{number}. "]) if listed and passage.text[0].isalpha() else ""
         moved = _moved(passage, len(text).__add__)
-        whole = Passage(text + passage.text, whole.mentions + moved.mentions, whole.cues + moved.cues)
+        whole = Passage(
+            text + passage.text,
+            whole.mentions + moved.mentions,
+            whole.cues + moved.cues,
+            whole.recommendations + moved.recommendations,
+        )
     return whole
 
 
@@ -83,7 +88,7 @@ def renamed(passage: Passage, names: dict[Kind, list[str]], rng: random.Random) 
     for index in range(len(passage.mentions)):
         mark = passage.mentions[index]
         if rng.random() < 0.2 and _is_plain_name(passage, mark):
-            passage = _edited(passage, [(mark.span, rng.choice(names[_kind(mark)]))])
+            passage = edited(passage, [(mark.span, rng.choice(names[_kind(mark)]))])
     return passage
 
 
@@ -101,18 +106,18 @@ def vary(passage: Passage, rng: random.Random) -> Passage:
     if rng.random() < 0.4 and not _ONE_SIDED.search(passage.text):
         passage = _mirrored(passage)
     if rng.random() < 0.15:
-        passage = _substitute(passage, r"(?<=\d) (?=[mc]m\b|x )|(?<=\d x) ", lambda _: "")
+        passage = substitute(passage, r"(?<=\d) (?=[mc]m\b|x )|(?<=\d x) ", lambda _: "")
     if rng.random() < 0.08:
-        passage = _substitute(passage, r"(?<=\d)\.(?=\d)", lambda _: ",")
+        passage = substitute(passage, r"(?<=\d)\.(?=\d)", lambda _: ",")
     if rng.random() < 0.05:
-        passage = _substitute(passage, r"(?<=[a-z]) (?=[a-z])", lambda _: " \n "[rng.random() < 0.08])
+        passage = substitute(passage, r"(?<=[a-z]) (?=[a-z])", lambda _: " \n "[rng.random() < 0.08])
     if rng.random() < 0.1 and passage.text.isascii():
         passage = replace(passage, text=passage.text.upper())
     return passage
 
 
 def _mirrored(passage: Passage) -> Passage:
-    mirrored = _substitute(passage, r"(?i)\b(?:left|right|[rl]t)\b", lambda word: _OTHER_SIDE[word.lower()])
+    mirrored = substitute(passage, r"(?i)\b(?:left|right|[rl]t)\b", lambda word: _OTHER_SIDE[word.lower()])
     mentions = [
         replace(mark, values={**mark.values, "side": _OTHER_SIDE.get(str(mark.values["side"]), mark.values["side"])})
         for mark in mirrored.mentions
@@ -120,11 +125,11 @@ def _mirrored(passage: Passage) -> Passage:
     return replace(mirrored, mentions=mentions)
 
 
-def _substitute(passage: Passage, pattern: str, new: Callable[[str], str]) -> Passage:
-    return _edited(passage, [(match.span(), new(match[0])) for match in re.finditer(pattern, passage.text)])
+def substitute(passage: Passage, pattern: str, new: Callable[[str], str]) -> Passage:
+    return edited(passage, [(match.span(), new(match[0])) for match in re.finditer(pattern, passage.text)])
 
 
-def _edited(passage: Passage, edits: list[tuple[Span, str]]) -> Passage:
+def edited(passage: Passage, edits: list[tuple[Span, str]]) -> Passage:
     text = passage.text
     for (start, end), words in reversed(edits):
         text = text[:start] + (words.capitalize() if text[start].isupper() else words) + text[end:]
@@ -133,7 +138,7 @@ def _edited(passage: Passage, edits: list[tuple[Span, str]]) -> Passage:
 
 
 def _marks(passage: Passage) -> list[Mark]:
-    return passage.mentions + passage.cues
+    return passage.mentions + passage.cues + passage.recommendations
 
 
 def _moved(passage: Passage, where: Callable[[int], int]) -> Passage:
@@ -143,4 +148,4 @@ def _moved(passage: Passage, where: Callable[[int], int]) -> Passage:
     def marks(old: list[Mark]) -> list[Mark]:
         return [Mark(span(mark.span), mark.values, {key: span(to) for key, to in mark.links.items()}) for mark in old]
 
-    return Passage(passage.text, marks(passage.mentions), marks(passage.cues), marks(passage.recommendations))
+    return Passage(passage.text, *map(marks, (passage.mentions, passage.cues, passage.recommendations, passage.parts)))

@@ -1,46 +1,24 @@
-"""Turn labelled passages into batches of tensors, through the same windows that the analyser reads."""
+"""Turn labelled English passages into examples, through the same windows that the analyser reads."""
 
 import random
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 
-import torch
-from tokenizers import Tokenizer
-from torch import Tensor
+from tokenizers import Encoding, Tokenizer
 
 from nlp import heads
 from nlp.analysis import Span
 from nlp.layout import read_layout
 from nlp.sizes import first_number
 from nlp.training import augment
+from nlp.training.batches import IGNORED, Example
 from nlp.training.markup import Mark, Passage
 from nlp.windows import Window, windows
 
-IGNORED = -100
-_LENGTH_STEP = 6
+Tokens = Callable[[Span], range]
+
 _WHOLE_REPORT = 450  # characters; anything shorter is a passage, and may be joined to others
-
-
-@dataclass(frozen=True)
-class Example:
-    ids: list[int]
-    tags: list[int]
-    cues: list[int]
-    mentions: list[list[int]]  # first token, last token, each attribute, each pointer
-
-
-@dataclass(frozen=True)
-class Batch:
-    ids: Tensor
-    mask: Tensor
-    tags: Tensor
-    cues: Tensor
-    rows: Tensor  # of each mention, its window
-    mentions: Tensor
-
-    def to(self, device: torch.device) -> "Batch":
-        return Batch(*(tensor.to(device) for tensor in vars(self).values()))
+_NOWHERE = (-1, -1)
 
 
 def augmented(files: Sequence[Sequence[Passage]], rng: random.Random) -> Iterator[Passage]:
@@ -61,11 +39,11 @@ def augmented(files: Sequence[Sequence[Passage]], rng: random.Random) -> Iterato
 
 def examples(passage: Passage, tokenizer: Tokenizer) -> Iterator[Example]:
     for window in windows(read_layout(passage.text), lambda text: len(tokenizer.encode(text))):
-        yield _example(passage, window, tokenizer)
+        yield _example(passage, window, tokenizer.encode(window.text))
 
 
-def _example(passage: Passage, window: Window, tokenizer: Tokenizer) -> Example:
-    encoding = tokenizer.encode(window.text)
+def locator(window: Window, encoding: Encoding) -> Tokens:
+    """Gives the tokens of a span of the report; none, if it belongs to another window."""
     offsets = encoding.offsets[1:-1]
     starts, ends = ([offset[side] + window.shift for offset in offsets] for side in (0, 1))
 
@@ -73,54 +51,48 @@ def _example(passage: Passage, window: Window, tokenizer: Tokenizer) -> Example:
         inside = window.start <= span[0] < window.end
         return range(bisect_right(ends, span[0]) + 1, bisect_left(starts, span[1]) + 1) if inside else range(0)
 
-    def pointers(mark: Mark) -> list[int]:
-        place = tokens(mark.links.get("at", (-1, -1))) or [0]
-        sizes = [tokens(first_number(passage.text, mark.links.get(key, (-1, -1)))) or [0] for key in ("size", "was")]
-        return [place[0], place[-1], sizes[0][0], sizes[1][0]]
-
-    words = encoding.word_ids
-    blank = [IGNORED, *(0 if start >= window.start else IGNORED for start in starts), IGNORED]
-    tags, cues, mentions = blank.copy(), blank.copy() if passage.cues else [IGNORED] * len(blank), []
-    for mark in passage.mentions:
-        if span := tokens(mark.span):
-            tags[span.start : span.stop] = [heads.BEGIN] + [heads.INSIDE] * (len(span) - 1)
-            values = [choices.index(mark.values[name]) for name, choices in heads.ATTRIBUTES.items()]
-            mentions.append([span[0], span[-1], *values, *pointers(mark)])
-    for mark in passage.cues:
-        for token in tokens(mark.span):
-            cues[token] = heads.CUES.index(mark.values["cue"])
-    for token in range(1, len(words)):
-        if words[token] == words[token - 1]:  # a word is tagged by its first piece, so it is never cut apart
-            tags[token] = cues[token] = IGNORED
-    return Example(encoding.ids, tags, cues, mentions)
+    return tokens
 
 
-def batches(found: Sequence[Example], tokens: int, rng: random.Random) -> list[Batch]:
-    """Batches of about this many tokens. They have few shapes, since a CPU compiles kernels anew for each."""
-    by_length: dict[int, list[Example]] = {}
-    for example in rng.sample(found, len(found)):
-        by_length.setdefault(-(-len(example.ids) // _LENGTH_STEP) * _LENGTH_STEP, []).append(example)
-    made, waiting = [], []
-    for length in sorted(by_length):
-        waiting += by_length[length]
-        rows = max(1, tokens // length)
-        while len(waiting) >= rows or (waiting and length == max(by_length)):
-            made.append(_batch(waiting[:rows], length))
-            del waiting[:rows]
-    rng.shuffle(made)
-    return made
+def _example(passage: Passage, window: Window, encoding: Encoding) -> Example:
+    tokens, words = locator(window, encoding), encoding.word_ids
+    owned = tokens((window.start, window.shift + len(window.text)))
+    # A word is tagged by its first piece, so it is never cut apart.
+    taught = [token in owned and words[token] != words[token - 1] for token in range(len(words))]
+    tags = {head: [0] * len(words) for head in heads.TAGGED}
+    spans = []
+    for head, marks in (("tag", passage.mentions), ("advice", passage.recommendations)):
+        for mark in marks:
+            if span := tokens(mark.span):
+                tags[head][span.start : span.stop] = [heads.BEGIN] + [heads.INSIDE] * (len(span) - 1)
+                values = [
+                    v.index(mark.values[name]) if name in mark.values else IGNORED for name, v in heads.POOLED.items()
+                ]
+                pointers = _pointers(passage.text, mark, tokens) if head == "tag" else _purpose(mark, tokens)
+                spans.append([span[0], span[-1], *values, *pointers])
+    labelled = [
+        *(("cue", mark.span, heads.CUES.index(mark.values["cue"])) for mark in passage.cues),
+        *(
+            ("term", span, heads.TERMS.index(key))
+            for mark in passage.recommendations
+            for key, span in mark.links.items()
+            if key in heads.TERMS
+        ),
+    ]
+    for head, at, index in labelled:
+        for token in tokens(at):
+            tags[head][token] = index
+    if not passage.cues:
+        tags["cue"] = [IGNORED] * len(words)
+    rows = [[tag if learnt else IGNORED for tag, learnt in zip(row, taught, strict=True)] for row in tags.values()]
+    return Example(encoding.ids, rows, spans)
 
 
-def _batch(group: list[Example], length: int) -> Batch:
-    def padded(rows: list[list[int]], value: int) -> Tensor:
-        return torch.tensor([row + [value] * (length - len(row)) for row in rows])
+def _pointers(text: str, mark: Mark, tokens: Tokens) -> list[int]:
+    place = tokens(mark.links.get("at", _NOWHERE)) or [0]
+    size, prior = (tokens(first_number(text, mark.links.get(key, _NOWHERE))) or [0] for key in ("size", "was"))
+    return [place[0], place[-1], size[0], prior[0], IGNORED]
 
-    mentions = torch.tensor([mention for example in group for mention in example.mentions], dtype=torch.long)
-    return Batch(
-        ids=padded([example.ids for example in group], 0),
-        mask=padded([[1] * len(example.ids) for example in group], 0),
-        tags=padded([example.tags for example in group], IGNORED),
-        cues=padded([example.cues for example in group], IGNORED),
-        rows=torch.tensor([row for row, example in enumerate(group) for _ in example.mentions], dtype=torch.long),
-        mentions=mentions.reshape(-1, 2 + len(heads.ATTRIBUTES) + len(heads.POINTERS)),
-    )
+
+def _purpose(mark: Mark, tokens: Tokens) -> list[int]:
+    return [*[IGNORED] * (len(heads.POINTERS) - 1), (tokens(mark.links.get("for", _NOWHERE)) or [0])[0]]

@@ -3,7 +3,7 @@
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,28 +12,29 @@ import onnx
 import torch
 from numpy.typing import NDArray
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_dynamic, quantize_static
-from tokenizers import Tokenizer
 
-from nlp.layout import read_layout
-from nlp.runtime import NETWORK, TOKENIZER
-from nlp.training.network import Network
-from nlp.windows import windows
+from nlp.runtime import NETWORK, SHAPE, TOKENIZER
+from nlp.training.batches import Example
+from nlp.training.fit import Course
+from nlp.training.markup import Passage
+from nlp.training.network import Reader
 
 _SAMPLES = 300
 
 
 class _Samples(CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, tokenizer: Tokenizer, texts: Sequence[str]) -> None:
-        spread = texts[:: max(1, len(texts) // _SAMPLES)]
-        self.ids = (tokenizer.encode(window.text).ids for text in spread for window in windows(read_layout(text)))
+    def __init__(self, examples: Iterable[Example]) -> None:
+        self.ids = (example.ids for example in examples)
 
     def get_next(self) -> dict[str, NDArray[np.int64]] | None:
         ids = next(self.ids, None)
         return {"ids": np.array([ids], np.int64), "mask": np.ones((1, len(ids)), np.int64)} if ids else None
 
 
-def export(network: Network, tokenizer: Tokenizer, texts: Sequence[str], folder: Path) -> None:
-    """Ranges are fixed from `texts`. Found per batch, they would make a result depend on the reports around it."""
+def export(course: Course, passages: Sequence[Passage], folder: Path) -> None:
+    """Ranges are fixed from `passages`. Found per batch, they would make a result depend on the reports around it."""
+    network, tokenizer = course.objective.network, course.tokenizer
+    spread = passages[:: max(1, len(passages) // _SAMPLES)]
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, _quietly():
         full, small = Path(scratch, "full.onnx"), Path(scratch, "small.onnx")
@@ -42,7 +43,7 @@ def export(network: Network, tokenizer: Tokenizer, texts: Sequence[str], folder:
         quantize_static(
             small,
             folder / NETWORK,
-            _Samples(tokenizer, texts),
+            _Samples(example for passage in spread for example in course.examples(passage, tokenizer)),
             op_types_to_quantize=["MatMul"],
             nodes_to_quantize=_encoder_products(small),
             activation_type=QuantType.QUInt8,
@@ -50,7 +51,10 @@ def export(network: Network, tokenizer: Tokenizer, texts: Sequence[str], folder:
             reduce_range=True,  # eight-bit weights overflow on processors without VNNI
             extra_options={"OpTypesToExcludeOutputQuantization": ["MatMul"], "DedicatedQDQPair": True},
         )
+    _spare_residuals(folder / NETWORK)
     tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    network.encoder.config.architectures = [type(network).__name__]
+    network.encoder.config.to_json_file(folder / SHAPE)
 
 
 @contextmanager
@@ -64,7 +68,7 @@ def _quietly() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
-def _trace(network: Network, path: Path) -> None:
+def _trace(network: Reader, path: Path) -> None:
     mask = torch.tensor([[1] * 9, [1] * 7 + [0] * 2])
     axes = {0: "window", 1: "token"}
     torch.onnx.export(
@@ -72,8 +76,8 @@ def _trace(network: Network, path: Path) -> None:
         (mask * 5, mask),
         path,
         input_names=["ids", "mask"],
-        output_names=["scores", "pointers"],
-        dynamic_axes={"ids": axes, "mask": axes, "scores": axes, "pointers": {**axes, 3: "token"}},
+        output_names=list(network.outputs),
+        dynamic_axes=dict.fromkeys(("ids", "mask", *network.outputs), axes),
         opset_version=17,
         dynamo=False,
     )
@@ -83,3 +87,14 @@ def _encoder_products(path: Path) -> list[str]:
     graph = onnx.load(path).graph
     weights = {tensor.name for tensor in graph.initializer}
     return [n.name for n in graph.node if n.op_type == "MatMul" and n.input[1] in weights and "/encoder/" in n.name]
+
+
+def _spare_residuals(path: Path) -> None:
+    """The quantiser hands a rounded value to everything that uses it, though only a product gains by that."""
+    model = onnx.load(path)
+    exact = {n.output[0]: n.input[0] for n in model.graph.node if n.op_type == "QuantizeLinear"}
+    exact = {n.output[0]: exact[n.input[0]] for n in model.graph.node if n.input and n.input[0] in exact}
+    for node in model.graph.node:
+        if node.op_type != "MatMul":
+            node.input[:] = [exact.get(name, name) for name in node.input]
+    onnx.save(model, path)

@@ -1,72 +1,89 @@
-"""Fine-tune the network."""
+"""The training loop, for either language."""
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
 from tokenizers import Tokenizer
-from torch import nn
+from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer, SparseAdam
 
-from nlp.training import encoder
-from nlp.training.examples import Batch, augmented, batches, examples
-from nlp.training.losses import Objective
+from nlp.torch_runtime import torch_device
+from nlp.training import pruning
+from nlp.training.batches import Batch, Example, batches
 from nlp.training.markup import Passage
-from nlp.training.network import Network
+from nlp.training.network import Reader
 
 Progress = Callable[[float, str], None]  # the share done, and a remark
+Files = Sequence[Sequence[Passage]]
 
 _BATCH_TOKENS = 1400
 _WARM_UP = 0.05
-_MASKED = 0.06  # share of mentions' words hidden, so that a finding is also known by the words around it
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder: str
     layers: int | None = None  # the lowest so many of the encoder
-    epochs: int = 13
-    learning_rate: float = 5e-4
+    neurons: int | None = None  # how many of each layer's feed-forward neurons survive training
+    epochs: int
+    learning_rate: float
     device: str = "auto"
     siamese: bool = True
     seed: int = 0
 
 
-def fit(
-    files: Sequence[Sequence[Passage]], validation: Sequence[Passage], recipe: Recipe, progress: Progress
-) -> tuple[Network, Tokenizer]:
-    rng = random.Random(recipe.seed)
-    torch.manual_seed(recipe.seed)
-    device = _device(recipe.device)
-    base, tokenizer = encoder.load(
-        recipe.encoder, recipe.layers, (passage.text for passages in files for passage in passages)
-    )
-    objective = Objective(Network(base), siamese=recipe.siamese).to(device)
+class Objective(nn.Module):
+    """A network with its losses. `forward` gives their weighted sum."""
+
+    def __init__(self, network: Reader) -> None:
+        super().__init__()
+        self.network = network
+
+    def parts(self, batch: Batch) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+    def rebalance(self, validation: dict[str, float]) -> None:
+        """After each epoch."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Course:
+    """What a language brings to training."""
+
+    objective: Objective
+    tokenizer: Tokenizer
+    augmented: Callable[[Files, random.Random], Iterable[Passage]]
+    examples: Callable[[Passage, Tokenizer], Iterable[Example]]
+    masked: float  # share of tagged tokens hidden, so that they are also known by the words around them
+
+
+def fit(course: Course, files: Files, validation: Sequence[Passage], recipe: Recipe, progress: Progress) -> None:
+    def batched(passages: Iterable[Passage]) -> list[Batch]:
+        return batches([e for passage in passages for e in course.examples(passage, tokenizer)], _BATCH_TOKENS, rng)
+
+    rng, device = random.Random(recipe.seed), torch_device(recipe.device)
+    objective, tokenizer = course.objective.to(device), course.tokenizer
     optimizers = _optimizers(objective, recipe.learning_rate)
+    narrow = pruning.schedule(objective.network.encoder, optimizers[0], recipe.neurons)
     unknown = tokenizer.token_to_id("[UNK]") or tokenizer.token_to_id("<unk>") or 0
-    held_out = batches([e for passage in validation for e in examples(passage, tokenizer)], _BATCH_TOKENS, rng)
+    held_out = batched(validation)
     for epoch in range(recipe.epochs):
-        found = [e for passage in augmented(files, rng) for e in examples(passage, tokenizer)]
-        todo = batches(found, _BATCH_TOKENS, rng)
+        todo = batched(course.augmented(files, rng))
         objective.train()
         for step, batch in enumerate(todo, 1):
             done = (epoch + step / len(todo)) / recipe.epochs
-            batch.ids[(torch.rand(batch.ids.shape) < _MASKED) & (batch.tags > 0)] = unknown
+            batch.ids[(torch.rand(batch.ids.shape) < course.masked) & (batch.tags[0] > 0)] = unknown
             _step(objective, optimizers, batch.to(device), min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
+            narrow(done)
             progress(done, "")
         losses = _validate(objective, held_out, device)
         objective.rebalance(losses)
         listed = ", ".join(f"{name} {loss:.3f}" for name, loss in losses.items())
         progress((epoch + 1) / recipe.epochs, f"Epoch {epoch + 1}, validation loss: {listed}")
-    return objective.network.cpu().eval(), tokenizer
-
-
-def _device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise ValueError("the device is set to cuda, but torch finds no GPU")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    objective.cpu().eval()
 
 
 def _optimizers(objective: Objective, rate: float) -> list[Optimizer]:

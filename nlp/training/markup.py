@@ -109,7 +109,19 @@ def parse(line: str) -> Passage:
             passage.recommendations.append(Mark(span, {"modality": modality}, links))
         else:
             passage.cues.append(Mark(span, {"cue": _one_of(flags + pairs, get_args(labels.Cue))}))
+    for mark in passage.recommendations:
+        if purpose := mark.links.pop("for", None):
+            mark.links.update(_purpose(passage, mark.span, text[slice(*purpose)].lower()))
     return passage
+
+
+def _purpose(passage: Passage, span: Span, words: str) -> dict[str, Span]:
+    """The nearest mention with these words. The recommendation itself may repeat them."""
+    names = {mark.span: passage.text[slice(*mark.span)].lower() for mark in passage.mentions}
+    named = [at for at, name in names.items() if name == words] or [
+        at for at, name in names.items() if name in words or words in name
+    ]
+    return {"for": min(named, key=lambda at: _distance(passage.text, span, at))} if named else {}
 
 
 def _unescape(text: str) -> str:
