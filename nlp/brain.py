@@ -20,6 +20,7 @@ _GROUPS: dict[Any, tuple[Cue, ...]] = {
 }
 _GROUP_OF = {cue: group for group, cues in _GROUPS.items() for cue in cues}
 _HEAD_PROCEDURE = re.compile(r"(?<!femoral )(?<!radial )(?<!humeral )\bhead\b|brain|crani(?!ocaud)|cerebr|skull", re.I)
+_IN_BRAIN = re.compile(r"cerebell(?!ar arter)|cerebral hemisph", re.I)
 _PART = re.compile(r"\b(?:no|without)\s+(?:evidence\s+of\s+)?(?:large|major|sizeable|other|additional|further)\b", re.I)
 _HAS_KINDS = ("hemorrhage", "herniation")
 _KIND = re.compile(
@@ -41,12 +42,17 @@ _HEAD_WORDS = re.compile(
 
 def placed(report: str, mentions: list[Mention]) -> list[Mention]:
     """A window that names no organ can look like the brain's. In a report on other organs only, it is not."""
+    mentions = [replace(m, organ="brain") if _is_misplaced(m) else m for m in mentions]
     organs = {mention.organ for mention in mentions} - {"other", "device"}
     if organs.isdisjoint(HEAD_ORGANS) or organs.issubset(HEAD_ORGANS):
         return mentions
     if any(words.search(report) for words in (_HEAD_PROCEDURE, _HEAD_WORDS, _HEAD_HINTS)):
         return mentions
     return [replace(mention, organ="other") if mention.organ in HEAD_ORGANS else mention for mention in mentions]
+
+
+def _is_misplaced(mention: Mention) -> bool:
+    return mention.organ in ("neck", "other") and bool(_IN_BRAIN.search(mention.place or ""))
 
 
 def is_head_report(procedure: str, body: Iterable[str], mentions: Sequence[Mention]) -> bool:
@@ -64,7 +70,8 @@ def summarise(text: str, findings: Iterable[Finding], mentions: Sequence[Mention
         if not (
             old_infarct or finding.says_nothing_new or all(_denies_part(text, mentions[i]) for i in finding.mentions)
         ):
-            for name in filter(None, (finding.injury, *(d for i in finding.mentions for d in densities(mentions[i])))):
+            named = (name for i in finding.mentions for name in (mentions[i].injury, *densities(mentions[i])))
+            for name in filter(None, named):
                 states[name] = max(states[name], _STATE_OF[finding.certainty], key=_STATES.index)
     return states
 

@@ -41,6 +41,7 @@ _DENSITY_WORDS: dict[Injury, re.Pattern[str]] = {
     "density_low": re.compile(rf"\b(?:hypo|low|decreased){_ANY_DENSITY}", re.I),
     "density_mixed": re.compile(rf"\bmixed{_ANY_DENSITY}", re.I),
 }
+_NAME_SUFFICES = ("hemorrhage", "hydrocephalus", "herniation", "midline_shift", "edema", "pneumocephalus")
 _MOST_READINGS = 12
 _ATROPHY = re.compile(r"atroph|involution|volume loss|(?:decreased|reduced) brain volume|ex.vacuo", re.I)
 _OUT_OF_PROPORTION = re.compile(r"out of proportion|disproportion|hydroceph|obstruct|trapp", re.I)
@@ -64,8 +65,8 @@ def _category(mention: Mention, vocabulary: Vocabulary) -> Injury | None:
     line = vocabulary.concept_line(mention.concept)
     unnamed = None if OPEN_CONCEPTS.isdisjoint(line) else mention.injury
     named = next((CATEGORY_OF[concept] for concept in line if concept in CATEGORY_OF), unnamed)
-    active_density = named in _DENSITY_WORDS and mention.significance == "significant"
-    if not named or not (mention.injury or active_density):
+    plain = named in _DENSITY_WORDS or (named in _NAME_SUFFICES and mention.organ == "brain")
+    if not named or not (mention.injury or (plain and mention.significance == "significant")):
         return None
     if named == "lesion" and mention.injury in ("hemorrhage", "stroke") and "lesion" in mention.text.lower():
         return mention.injury
@@ -86,7 +87,8 @@ def _explained_away(named: Injury | None, mention: Mention, readings: set[Injury
     if named == "density_low":
         return mention.significance == "insignificant" and not readings & {"lesion", "fluid"}
     if named == "hydrocephalus":
-        return from_atrophy and mention.concept != "hydrocephalus"
-    if named == "lesion" and mention.text.lower().rstrip("s").endswith("lesion"):
-        return bool(readings & {"hemorrhage", "stroke"}) and "lesion" not in readings
+        return (from_atrophy or mention.significance == "insignificant") and "hydrocephalus" not in str(mention.concept)
+    if named in ("lesion", "hemorrhage", "stroke") and mention.text.lower().rstrip("s").endswith("lesion"):
+        explanations = readings & {"hemorrhage", "stroke"}
+        return bool(explanations) and "lesion" not in readings and (named == "lesion" or named in explanations)
     return False

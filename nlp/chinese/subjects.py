@@ -9,6 +9,7 @@ from nlp.labels import Part
 
 NAMING = ("primary", "subsidiary", "location")
 _SIDE = re.compile("[左右双两]侧?")
+_LININGS = ("黏膜", "粘膜", "骨质")  # of the part named just before, with which they make one name
 _WRAP = re.compile(r"(?<=[^\x00-\x7f]) +| +(?=[^\x00-\x7f×])")
 
 
@@ -73,6 +74,8 @@ def _within(report: str, run: Sequence[Tagged], inherited: list[Subject]) -> lis
 
 
 def _with_subsidiary(report: str, owners: list[Subject], before: Tagged | None, part: Tagged) -> list[Subject]:
+    if before and before.kind == "subsidiary" and before.end == part.start and part.text in _LININGS:
+        part = before.through(report, part)
     given = list(dict.fromkeys(replace(owner, subsidiary=part, sign=None) for owner in owners))
     listed = before and before.kind == "subsidiary" and report[before.end : part.start] in ("、", "及", "和", "与")
     return owners + given if listed else given

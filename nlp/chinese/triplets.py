@@ -98,19 +98,30 @@ class _Reader:
 
     def _statements(self, run: list[Tagged]) -> Iterator[_Statement]:
         attributes, self._attributes = self._attributes, ()
-        for before, part in pairwise([None, *run]):
+        for before, part in pairwise([None, *self._phased(run)]):
             after_value = before is not None and before.kind == "value"
             if part.kind == "attribute":
-                if before and not after_value and _SEQUENCE.search(before.text) and not self._gap(before, part):
-                    attributes = (*attributes[:-1], attributes[-1].through(self._text, part))
-                else:
-                    attributes = (*attributes, part) if before and not after_value else (part,)
+                attributes = (*attributes, part) if before and not after_value else (part,)
                 continue
             if before and after_value and _ENDS_ATTRIBUTE.search(self._gap(before, part)):
                 attributes = ()
             yield _Statement(part, attributes)
         if run[-1].kind == "attribute":
             self._attributes = attributes
+
+    def _phased(self, run: list[Tagged]) -> list[Tagged]:
+        """After a sequence or phase, a further phase belongs to the attribute, and a property to the value."""
+        kept = run[:1]
+        for part in run[1:]:
+            last = kept[-1]
+            phased = last.kind == "attribute" and _SEQUENCE.search(last.text) and not self._gap(last, part)
+            if phased and part.kind == "attribute" and _SEQUENCE.search(part.text):
+                kept[-1] = last.through(self._text, part)
+            elif part.kind == "value" and _is_phased_property(kept[-2:]) and not self._gap(last, part):
+                kept[-1] = replace(last.through(self._text, part), kind="value")
+            else:
+                kept.append(part)
+        return kept
 
     def _count_ahead(self, statements: list[_Statement], named: list[Tagged], following: list[Tagged]) -> int:
         """How many of the last values are said of what follows them."""
@@ -148,6 +159,12 @@ class _Reader:
             value = said[-1].value
             core = replace(value, kind="subsidiary", start=value.end - len(sign["core"]), text=sign["core"])
             self._topic = [replace(subject, sign=core) for subject in self._topic]
+
+
+def _is_phased_property(pair: list[Tagged]) -> bool:
+    if [part.kind for part in pair] != ["attribute", "attribute"]:
+        return False
+    return bool(_SEQUENCE.search(pair[0].text)) and pair[1].text in ("强化", "信号", "密度")
 
 
 def _triplet(subject: Subject, attribute: Tagged | None, value: Tagged, sentence: Sentence) -> Triplet:
