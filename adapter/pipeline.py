@@ -76,7 +76,7 @@ def resources(report: Report, analysis: Analysis, ids: Sequence[str], coder: Cod
         for finding_id, finding in zip(finding_ids, analysis.findings, strict=True)
         if not withheld(finding, analysis, coder)
     ]
-    if injuries := _summary(analysis, coder):
+    if injuries := summary(analysis, coder):
         observations.append(summary_observation(summary_id, injuries, analysis, origin, coder))
     return [software, document(analysis.text, origin), *observations] if observations else []
 
@@ -96,7 +96,7 @@ def withheld(finding: Finding, analysis: Analysis, coder: Coder) -> str | None:
     return None if denies_whole(finding, analysis, coder) else "the words may not deny the whole concept"
 
 
-def _summary(analysis: Analysis, coder: Coder) -> dict[Injury, InjuryState]:
+def summary(analysis: Analysis, coder: Coder) -> dict[Injury, InjuryState]:
     """A finding that is held for review or suppressed must not reach the record by way of the summary."""
     hidden = [each for each in analysis.findings if each.held or coder.suppressed_by(each.concept)]
     shown = [each for each in analysis.findings if each not in hidden]

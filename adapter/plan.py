@@ -8,6 +8,7 @@ from msgspec import Struct
 from adapter import pipeline
 from adapter.identity.matching import Signature, match
 from adapter.report import Patient, Report
+from adapter.results import Result, Source, result_of
 from fhir_profiles.elements import Json
 from mappings.coder import Coder
 from nlp.analysis import Analysis
@@ -19,12 +20,15 @@ class Plan(Struct, frozen=True, kw_only=True):
     problem: str | None = None
     findings: dict[str, Signature] = {}
     resources: dict[str, list[Json]] = {}  # by destination
+    result: Result | None = None
 
 
 def plan(
     report: Report,
     analysis: Analysis,
     *,
+    report_id: str,
+    source: Source,
     stored: Mapping[str, Signature],
     stored_for: Patient,
     takes_unsigned: Mapping[str, bool],
@@ -41,4 +45,5 @@ def plan(
         destination: pipeline.resources(report, mapped, ids, coder, unsigned=unsigned)
         for destination, unsigned in takes_unsigned.items()
     }
-    return Plan(findings=dict(zip(ids, found, strict=True)), resources=resources)
+    result = result_of(report, mapped, ids, coder, report_id=report_id, source=source)
+    return Plan(findings=dict(zip(ids, found, strict=True)), resources=resources, result=result)

@@ -13,10 +13,11 @@ from adapter.plan import Plan, plan
 from adapter.reconcile import changes
 from adapter.report import Report
 from adapter.settings import LOCAL, Settings
-from adapter.store import outbox, overlays, reports, resources, search
+from adapter.store import outbox, overlays, reports, resources, results, search
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import History
 from fhir_profiles.elements import Json
+from mappings.coder import Coder
 from nlp.analysis import Analysis
 from nlp.analyzer import Analyzer
 
@@ -65,14 +66,7 @@ class Planner:
     def _plan(self, history: History, report: Report, analysis: Outcome | None) -> Plan:
         if not isinstance(analysis, Analysis):
             return Plan(problem=str(analysis) if analysis else report.obstacle)
-        return plan(
-            report,
-            analysis,
-            stored=history.findings,
-            stored_for=history.patient,
-            takes_unsigned=self._destinations(history),
-            coder=self._mappings.coder,
-        )
+        return replan(history, report, analysis, self._destinations(history), self._mappings.coder)
 
     def _commit(self, history: History, report: Report, analysis: Outcome | None, planned: Plan) -> None:
         with self._database.write() as tx:
@@ -87,9 +81,29 @@ class Planner:
             log.warning("report parked", report=history.id)
 
 
+def replan(
+    history: History, report: Report, analysis: Analysis, takes_unsigned: Mapping[str, bool], coder: Coder
+) -> Plan:
+    """The plan of a stored report, whose standing version is `report`."""
+    return plan(
+        report,
+        analysis,
+        report_id=history.id,
+        source="live" if any(version.live for version in history.versions) else "archive",
+        stored=history.findings,
+        stored_for=history.patient,
+        takes_unsigned=takes_unsigned,
+        coder=coder,
+    )
+
+
 def record(tx: Transaction, history: History, planned: Plan, destinations: Iterable[str]) -> None:
-    """Saves the plan's ids, and what differs from what each destination was to hold."""
+    """Saves the plan's ids and flat result, and what differs from what each destination was to hold."""
     reports.save_findings(tx, history, planned.findings)
+    if planned.result:
+        results.replace(tx, [planned.result])
+    else:
+        results.remove(tx, [history.id])
     for destination in destinations:
         _reconcile(tx, history, destination, planned.resources.get(destination, []))
 

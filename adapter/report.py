@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from adapter.digest import digest
 from fhir_profiles.elements import Identifier
 
 Status = Literal["unsigned", "signed", "corrected", "cancelled"]
@@ -30,6 +31,19 @@ class Patient(Struct, frozen=True, kw_only=True):
     @property
     def matchable(self) -> tuple[Identifier, ...]:
         return tuple(identifier for identifier in self.identifiers if identifier.system)
+
+    @property
+    def key(self) -> str | None:
+        """A hash of all names that have an issuer, since one alone may be a placeholder that many people share."""
+        names = {(identifier.system, identifier.value) for identifier in self.matchable}
+        if self.server and self.resource_id:
+            names.add((f"{self.server}/Patient", self.resource_id))
+        return digest(sorted(names))[:32] if names else None
+
+    @property
+    def label(self) -> str | None:
+        """The number that staff know the patient by. It identifies nobody."""
+        return next((each.value for each in self.matchable or self.identifiers), self.resource_id)
 
     @property
     def problem(self) -> str | None:
@@ -68,10 +82,16 @@ class Report(Struct, frozen=True, kw_only=True):
     identifier: Identifier | None = None  # how the Observations refer to the report
     accessions: tuple[Identifier, ...] = ()
     procedure: str = ""
+    modality: str = ""  # one of `modality.MODALITIES`, if the source or the procedure tells
     effective: str | None = None  # the time of the exam, in FHIR's notation
     issued: str | None = None  # a FHIR instant, if the source gave one
     changed: datetime | None = None  # when the source made this version
     sent: datetime | None = None  # when the source sent or saved it
+
+    @property
+    def accession(self) -> str | None:
+        """For display; `aliases` identifies."""
+        return next((each.value for each in (*self.accessions, self.identifier) if each), None)
 
     @property
     def problem(self) -> str | None:

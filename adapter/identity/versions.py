@@ -31,6 +31,10 @@ class Version(Struct, frozen=True, kw_only=True):
         return self.report.status != "unsigned"
 
     @property
+    def live(self) -> bool:
+        return self.received.year > 1970
+
+    @property
     def time(self) -> datetime:
         return self.report.changed or self.report.sent or self.received
 
@@ -128,7 +132,7 @@ def _without_repeats(versions: Iterable[Version]) -> Iterable[Version]:
 
 def _content(version: Version) -> object:
     """A correction may restore what an earlier one said, so there the time of sending counts."""
-    report = replace(version.report, pid="")  # a replay may carry a newer address
+    report = replace(version.report, pid="", modality="")  # a replay may carry a newer address, or be read by new rules
     if report.unreadable and not report.confirms:
         return version.arrival
     return digest(report if report.status == "corrected" else replace(report, sent=None))

@@ -14,6 +14,7 @@ from adapter.inbound.fhir_selection import ECHO, passed_over
 from adapter.inbound.fhir_text import EchoError, text_of
 from adapter.inbound.notifications import REPORT, Change, notice
 from adapter.inbound.times import Moment, fhir_time
+from adapter.modality import modality_of
 from adapter.report import Alias, Patient, Report, Skipped, Status
 from adapter.report_text import is_bare_addendum, text_problem
 from fhir_profiles import urls
@@ -103,6 +104,7 @@ def _described(resource: DiagnosticReport, server: str | None) -> Report:
     unknown = f"status is {resource.status[:20]!r}, not one of {', '.join(_STATUSES)}"
     orders = [order.identifier for order in resource.based_on if _kind(order.identifier) == "ACSN"]
     names = [name for name in (*resource.identifier, *orders) if name.value]
+    kinds = [kind for each in resource.categories for kind in (*(coding.code for coding in each.coding), each.name)]
     return Report(
         unreadable=exam_problem or issue_problem or save_problem or (None if resource.status in _STATUSES else unknown),
         status=_STATUSES.get(resource.status, "unsigned"),
@@ -111,6 +113,7 @@ def _described(resource: DiagnosticReport, server: str | None) -> Report:
         identifier=_identifier(resource.id, names, server),
         accessions=tuple(dict.fromkeys(name.plain() for name in names if _kind(name) == "ACSN")),
         procedure=resource.code.name,
+        modality=modality_of(kinds, resource.code.name),
         effective=exam.date_time if exam else None,
         issued=issued.instant if issued else None,
         changed=saved(resource) or _start(resource.issued),

@@ -108,6 +108,10 @@ class DiagnosticReport(Event, frozen=True):
     conclusion: str = ""
     presented_form: tuple[Attachment, ...] = ()
 
+    @property
+    def categories(self) -> tuple[Concept, ...]:
+        return self.category if isinstance(self.category, tuple) else (self.category,)
+
 
 class Address(Struct, frozen=True, kw_only=True):
     server: str | None

@@ -27,9 +27,8 @@ def passed_over(report: DiagnosticReport) -> str | None:
         return ECHO
     if _NOTE.search(report.code.name) and not _RADIOLOGY.search(report.code.name):
         return "it is a clinical note (code)"
-    categories = report.category if isinstance(report.category, tuple) else (report.category,)
-    codes = {coding.code for category in categories for coding in category.coding}
-    names = " ".join(category.name for category in categories)
+    codes = {coding.code for category in report.categories for coding in category.coding}
+    names = " ".join(category.name for category in report.categories)
     if "RAD" in codes or _RADIOLOGY.search(names):
         return None
     if codes & LABORATORY:

@@ -15,6 +15,7 @@ from adapter.inbound.oru_body import body_of
 from adapter.inbound.oru_names import names_of, patient_of
 from adapter.inbound.oru_status import effect_of
 from adapter.inbound.times import Moment, hl7_time
+from adapter.modality import modality_of
 from adapter.report import ONLY_CONFIRMS, Report, Skipped
 from adapter.report_text import as_addendum, text_problem
 from adapter.settings import Feed
@@ -90,6 +91,7 @@ def _report(order: Order, feed: Feed) -> Report:
     # A document's times tell of its text, so an event that leaves the text alone has only the time of sending.
     dated = order.event is None or not (effect.confirms or effect.status == "cancelled")
     parent = names.parent if effect.addendum or order.event == "T10" else None
+    procedure = (order["OBR"].get(4, 2) or order["OBR"].get(4, 5))[:500]
     return Report(
         text=as_addendum(body.text) if effect.addendum else body.text,
         unreadable=None if effect.status == "cancelled" else problem or (ONLY_CONFIRMS if effect.confirms else None),
@@ -103,7 +105,8 @@ def _report(order: Order, feed: Feed) -> Report:
         accessions=names.accessions,
         patient=patient_of(order["PID"], feed),
         pid=er7.echoed(order["PID"]),
-        procedure=(order["OBR"].get(4, 2) or order["OBR"].get(4, 5))[:500],
+        procedure=procedure,
+        modality=modality_of([order["OBR"].get(24)], procedure),
         effective=times.exam.date_time if times.exam else None,
         issued=times.changed.instant if times.changed else None,
         changed=times.changed.start if times.changed and dated else None,

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from adapter.identity.versions import standing
 from adapter.mapping import versions
-from adapter.plan import Plan, plan
-from adapter.planner import record
+from adapter.plan import Plan
+from adapter.planner import record, replan
 from adapter.reconcile import Stored, changes
-from adapter.store import overlays, reports, resources
+from adapter.store import overlays, reports, resources, results
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import Analysed, History
 from fhir_profiles.elements import Json
@@ -45,6 +45,7 @@ class _Remapped(Struct, frozen=True, kw_only=True):
     history: History
     plan: Plan
     effects: list[Effect]
+    recoded: bool  # its flat result is out of date, which it can be with no effect on any Observation
 
 
 def preview(database: Database, coder: Coder) -> Summary:
@@ -83,24 +84,18 @@ def _batches(database: Database, coder: Coder) -> Iterator[tuple[int, list[_Rema
             remapped = [_remapped(tx, report, coder) for report in batch]
         if not batch:
             return
-        yield len(batch), [each for each in remapped if each.effects]
+        yield len(batch), [each for each in remapped if each.effects or each.recoded]
         after = batch[-1].id
 
 
 def _remapped(tx: Transaction, report: Analysed, coder: Coder) -> _Remapped:
     history = reports.history(tx, report.id)
-    planned = plan(
-        standing(history.versions),
-        report.analysis,
-        stored=history.findings,
-        stored_for=history.patient,
-        takes_unsigned=report.destinations,
-        coder=coder,
-    )
+    planned = replan(history, standing(history.versions), report.analysis, report.destinations, coder)
     effects: dict[str, Effect] = {}
     for destination in report.destinations:
         effects |= _effects(resources.of_report(tx, report.id, destination), planned.resources.get(destination, []))
-    return _Remapped(report=report, history=history, plan=planned, effects=list(effects.values()))
+    recoded = results.coded_with(tx, report.id) != coder.version
+    return _Remapped(report=report, history=history, plan=planned, effects=list(effects.values()), recoded=recoded)
 
 
 def _effects(stored: Sequence[Stored], wanted: Sequence[Json]) -> dict[str, Effect]:
@@ -136,7 +131,7 @@ def _said(observation: Json) -> list[str]:
 
 def _count(summary: Summary, examined: int, affected: Sequence[_Remapped]) -> None:
     summary.examined += examined
-    summary.affected += len(affected)
+    summary.affected += sum(bool(each.effects) for each in affected)
     for each in affected:
         summary.effects.update(each.effects)
         for effect in each.effects:

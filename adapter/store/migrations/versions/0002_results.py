@@ -1,8 +1,80 @@
-"""The tables of results."""
+"""The flat results, and the views for research."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
 
 revision = "0002"
 down_revision = "0001"
 
+_SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_REPORT = """s.report_id, s.patient_key, s.patient_id, s.accession, s."procedure", s.modality, s.exam_time, s.exam_date,
+    s.language, s.source, s.model, s.mappings"""
+_FINDING = """f.finding_id, f.state, f.concept, f.site, f.organ, f.certainty, f.change, f.significance, f.side, f.acuity,
+    f.texture, f.injury, f.pulmonary_nodular, f.size_mm, f.sizes_mm, f.prior_size_mm, f.confidence, f.snomed, f.radlex,
+    f.phrase, f.withheld"""
+_INJURIES = """hemorrhage stroke hydrocephalus surgical_intervention herniation mass_effect midline_shift edema fluid
+    lesion pneumocephalus vascular_malformation fracture density_high density_low density_mixed
+    density_undifferentiated"""
+_STATE = (
+    "coalesce((SELECT state FROM study_injuries WHERE study = s.number AND injury = '{0}'), 'not_mentioned') AS {0}"
+)
+_VIEW = "CREATE VIEW research_{name} AS SELECT {columns} FROM studies s {rest}"
+
 
 def upgrade() -> None:
-    pass
+    _studies()
+    _findings()
+    op.create_table(
+        "study_injuries",
+        *_required(_SERIAL, "study"),
+        *_required(sa.String(), "injury state"),
+        sa.PrimaryKeyConstraint("study", "injury", name=op.f("pk_study_injuries")),
+    )
+    op.create_index("ix_study_injuries_cohort", "study_injuries", ["injury", "state", "study"])
+    states = ", ".join(map(_STATE.format, _INJURIES.split()))
+    joined = "JOIN study_findings f ON f.study = s.number WHERE s.signed"
+    op.execute(_VIEW.format(name="reports", columns=_REPORT, rest="WHERE s.signed"))
+    op.execute(_VIEW.format(name="findings", columns=f"{_REPORT}, {_FINDING}", rest=joined))
+    op.execute(_VIEW.format(name="brain_injuries", columns=f"{_REPORT}, {states}", rest="WHERE s.signed AND s.head"))
+
+
+def _studies() -> None:
+    op.create_table(
+        "studies",
+        *_required(_SERIAL, "number"),
+        *_required(sa.Boolean(), "signed head"),
+        *_optional(sa.Date(), "exam_date"),
+        *_required(sa.String(), "modality source report_id procedure language model mappings"),
+        *_optional(sa.String(), "patient_key patient_id accession exam_time"),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_studies")),
+        sa.UniqueConstraint("report_id", name=op.f("uq_studies_report_id")),
+    )
+    for column in ("patient_key", "patient_id", "accession"):
+        op.create_index(op.f(f"ix_studies_{column}"), "studies", [column])
+    op.create_index("ix_studies_cohort", "studies", ["exam_date", "number", "signed", "modality", "head", "source"])
+
+
+def _findings() -> None:
+    op.create_table(
+        "study_findings",
+        *_required(_SERIAL, "study"),
+        *_required(sa.Integer(), "position"),
+        *_required(sa.Boolean(), "repeats pulmonary_nodular"),
+        *_required(sa.String(), "state change finding_id organ certainty significance"),
+        *_required(sa.Double(), "confidence"),
+        *_optional(sa.Double(), "size_mm prior_size_mm"),
+        *_optional(sa.String(), "concept site side acuity texture injury sizes_mm snomed radlex phrase withheld"),
+        sa.PrimaryKeyConstraint("study", "position", name=op.f("pk_study_findings")),
+    )
+    cohort = ["state", "concept", "study", "repeats", "change", "side", "injury"]
+    op.create_index("ix_study_findings_cohort", "study_findings", cohort)
+
+
+def _required(kind: sa.types.TypeEngine[Any], names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names.split()]
+
+
+def _optional(kind: sa.types.TypeEngine[Any], names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind) for name in names.split()]

@@ -1,0 +1,50 @@
+"""Writing the flat results. A report's rows are replaced as a unit."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import asdict
+from sqlalchemy import delete, select
+
+from adapter.results import Result
+from adapter.store.bulk import insert_all
+from adapter.store.database import Transaction
+from adapter.store.schema.results import studies, study_findings, study_injuries
+
+_AT_ONCE = 5000  # reports; a statement takes a limited number of parameters
+
+
+def replace(tx: Transaction, records: Sequence[Result]) -> None:
+    """Of two records of one report, the last counts."""
+    for start in range(0, len(records), _AT_ONCE):
+        by_report = {each.study.report_id: each for each in records[start : start + _AT_ONCE]}
+        remove(tx, by_report)
+        insert_all(tx, studies, [asdict(each.study) for each in by_report.values()])
+        numbers = tx.execute(select(studies.c.number, studies.c.report_id).where(studies.c.report_id.in_(by_report)))
+        numbered = [(number, by_report[report_id]) for number, report_id in sorted(map(tuple, numbers))]
+        insert_all(tx, study_findings, [row for each in numbered for row in _finding_rows(*each)])
+        insert_all(tx, study_injuries, [row for each in numbered for row in _injury_rows(*each)])
+
+
+def remove(tx: Transaction, report_ids: Collection[str]) -> None:
+    removal = delete(studies).where(studies.c.report_id.in_(report_ids)).returning(studies.c.number)
+    if numbers := tx.scalars(removal).all():
+        for table in (study_findings, study_injuries):
+            tx.execute(delete(table).where(table.c.study.in_(numbers)))
+
+
+def coded_with(tx: Transaction, report_id: str) -> str | None:
+    """The version of the mappings that the report's rows were made with."""
+    return tx.scalar(select(studies.c.mappings).filter_by(report_id=report_id))
+
+
+def _finding_rows(study: int, result: Result) -> Iterator[dict[str, Any]]:
+    seen = set()
+    for position, finding in enumerate(result.findings):
+        kind = finding.concept, finding.state
+        yield asdict(finding) | {"study": study, "position": position, "repeats": kind in seen}
+        seen.add(kind)
+
+
+def _injury_rows(study: int, result: Result) -> list[dict[str, Any]]:
+    return [{"study": study, "injury": injury, "state": state} for injury, state in result.injuries.items()]
