@@ -12,7 +12,8 @@ from adapter.cli.formats import Result, jsonl
 from adapter.cli.terminal import inert
 from adapter.errors import UnreadableError
 from adapter.inbound import files
-from adapter.inbound.files import Item
+from adapter.inbound.columns import Layout
+from adapter.inbound.pieces import Item
 from adapter.report import Report, Skipped
 from adapter.settings import Settings
 from mappings.coder import Coder
@@ -23,12 +24,12 @@ BATCH = 256
 
 
 def print_findings(
-    paths: Sequence[Path], write: Callable[[Result, Coder], None], settings: Settings, codes: Coder
+    paths: Sequence[Path], write: Callable[[Result, Coder], None], settings: Settings, layout: Layout, codes: Coder
 ) -> bool:
     """False if any item could not be read, unless its output says that it is in another language."""
     analyzer = pipeline.load_analyzer(settings.model, settings.threads)
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # a terminal may lack some of a report's characters
-    items = (item for path in paths for item in _items(path, settings))
+    items = (item for path in paths for item in _items(path, settings, layout))
     sound = True
     while batch := list(islice(items, BATCH)):
         for item, result in _results(batch, analyzer, codes):
@@ -43,20 +44,18 @@ def print_findings(
     return sound
 
 
-def _items(path: Path, settings: Settings) -> Iterator[Item]:
+def _items(path: Path, settings: Settings, layout: Layout) -> Iterator[Item]:
     feed = next(iter(settings.feeds.values())).model_copy(update={"processing_ids": ("P", "T", "D", "")})
     limit = settings.max_message_bytes
-    try:
-        if str(path) == "-":
-            yield from files.read(cast(BufferedIOBase, sys.stdin.buffer), "stdin", feed, limit)
-        elif path.is_dir():
-            for child in sorted(path.glob("[!.]*")):
-                yield from _items(child, settings)
-        else:
-            with path.open("rb") as stream:
-                yield from files.read(stream, str(path), feed, limit)
-    except OSError as error:
-        yield Item(id=str(path), place=str(path), content=UnreadableError(error.strerror))
+    if str(path) == "-":
+        yield from files.read(cast(BufferedIOBase, sys.stdin.buffer), "stdin", feed, limit, layout)
+        return
+    for file in files.walk(path):
+        try:
+            with file.open("rb") as stream:
+                yield from files.read(stream, str(file), feed, limit, layout)
+        except OSError as error:
+            yield Item(id=str(file), place=str(file), content=UnreadableError(error.strerror))
 
 
 def _results(batch: Sequence[Item], analyzer: Analyzer, codes: Coder) -> Iterable[tuple[Item, Result | Skipped]]:

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from adapter.errors import UnreadableError
-
 _LEAD = rb"(?:\xef\xbb\xbf)?[\s\x0b\x1c]*+"
 _ENVELOPE = re.compile(_LEAD + rb"(?:(?:FHS|BHS)[^\w\s]{4}.*|(?:BTS|FTS)(?:[^\w\s.,:;].*)?)?[\s\x1a\x1c]*", re.S)
 _BATCH_START = re.compile(_LEAD + rb"(?:FHS|BHS)[^\w\s]{4}")
@@ -21,19 +19,13 @@ def lines(data: bytes) -> Iterator[bytes]:
 
 
 def messages(source: Iterable[bytes], limit: int) -> Iterator[bytes]:
-    """`source` gives lines with their endings."""
+    """`source` gives lines with their endings. A message over the limit is cut soon after it."""
     message = bytearray()
     for line in source:
         if message and _MESSAGE_START.match(line):
             yield bytes(message)
             message.clear()
-        if not _ENVELOPE.fullmatch(line) or (message and line.isspace()):
+        if len(message) <= limit and (not _ENVELOPE.fullmatch(line) or (message and line.isspace())):
             message += line
-            check_size(len(message), limit)
     if message:
         yield bytes(message)
-
-
-def check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise UnreadableError(f"an item is over the limit of {limit:,} bytes, so the rest of the file was not read")

@@ -8,18 +8,17 @@ from adapter.errors import UnreadableError
 from adapter.inbound.fhir_parts import Fetched
 from adapter.report import Report, Skipped
 
-Kind = Literal["hl7", "json", "row", "document", "text", "unreadable"]
-
 
 class Piece(Struct, frozen=True, kw_only=True):
-    """One message, line, row or document. A row's `raw` is a JSON object of the columns that were recognised."""
+    """One message, line, row or document. A row of a table is a JSON object of its cells."""
 
-    kind: Kind
+    kind: Literal["hl7", "json", "document", "text", "unreadable"]
     place: str
     raw: bytes = b""
-    detail: str = ""  # a document's media type, or why the piece is unreadable
-    origin: str = ""  # the file's URI, or the server's base URL
-    fetched: dict[str, Fetched] | None = None  # what the server gave for its references
+    detail: str = ""  # JSON's character set, a document's media type, or why the piece is unreadable
+    file: str = ""  # a URI
+    server: str | None = None  # the base URL to which FHIR ids belong
+    fetched: dict[str, Fetched] | None = None  # what that server gave for its references
 
 
 class Item(Struct, frozen=True, kw_only=True):
@@ -32,3 +31,13 @@ class Item(Struct, frozen=True, kw_only=True):
 
 def unreadable(place: str, cause: object) -> Piece:
     return Piece(kind="unreadable", place=place, detail=str(cause))
+
+
+def within(limit: int, piece: Piece) -> Piece:
+    if len(piece.raw) <= limit:
+        return piece
+    return unreadable(piece.place, f"it is over the limit of {limit:,} bytes (`max_message_bytes`)")
+
+
+def wrong_encoding(encoding: str) -> UnreadableError:
+    return UnreadableError(f"it is not in the character set {encoding!r}: name its own with --encoding")

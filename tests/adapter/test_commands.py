@@ -42,7 +42,7 @@ def test_every_format_is_told_from_its_content(data):
     assert [item.content.text for item in files.read(io.BytesIO(data), "-", Feed(), 10_000)] == [EFFUSION, CLEAR]
 
 
-@pytest.mark.parametrize(("name", "data", "cause"), [("a.hl7", b"", "empty"), ("a.csv", b"id,text", "not read")])
+@pytest.mark.parametrize(("name", "data", "cause"), [("a.hl7", b"", "empty"), ("a.xls", b"id,text", "not read")])
 def test_a_file_with_no_report_says_why(name, data, cause):
     (item,) = files.read(io.BytesIO(data), name, Feed(), 99)
     assert cause in str(item.content)
@@ -58,7 +58,7 @@ def test_a_bad_line_is_reported_and_the_rest_go_on():
     printed = [json.loads(line) for line in result.stdout.splitlines()]
     assert result.exit_code == 1
     assert ["error" in line for line in printed] == [True, False, True, True, False]
-    assert "line 3: Object missing required field `text`" in result.stderr
+    assert "line 3: it has no `text`" in result.stderr
     (mention,) = printed[1]["mentions"]
     assert (printed[1]["id"], EFFUSION[mention["start"] : mention["end"]]) == (1, "pleural effusion")
     assert mention["codes"]

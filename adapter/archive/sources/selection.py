@@ -1,10 +1,12 @@
 """What a job reads, and the chunks in which it comes."""
 
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from adapter.inbound.dates import DateOrder
 from adapter.inbound.pieces import Piece
 
 CHUNK_PIECES = 256
@@ -24,7 +26,7 @@ class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
     encoding: str | None = None
     timezone: str | None = None
     columns: dict[str, str] = {}  # a role, such as `text`, and the name of its column
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: DateOrder | None = None
     accession_system: str | None = None
     patient_system: str | None = None
     fhir_base: str | None = None  # the server that FHIR files were exported from
@@ -32,6 +34,21 @@ class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Chunk(Struct, frozen=True, kw_only=True):
+    """One with no pieces shows that a server is still at work, and lets the job stop."""
+
     pieces: tuple[Piece, ...]
     cursor: Cursor  # to resume with, once this chunk and all before it are done
     share: float | None  # of the source that is read by then, from 0 to 1
+
+
+def batched(pieces: Iterable[Piece]) -> Iterator[tuple[Piece, ...]]:
+    """It never reads ahead, so the state of `pieces` is that of the batch just given."""
+    batch, size = [], 0
+    for piece in pieces:
+        batch.append(piece)
+        size += len(piece.raw) + sum(len(each.content) for each in (piece.fetched or {}).values())
+        if len(batch) == CHUNK_PIECES or size > CHUNK_BYTES:
+            yield tuple(batch)
+            batch, size = [], 0
+    if batch:
+        yield tuple(batch)
