@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 
 from adapter.errors import SetupError
 from adapter.logs import log
 from adapter.settings import LOCAL, Settings
 from adapter.store import destinations, reports
-from adapter.store.database import Database, Transaction
+from adapter.store.database import Database, Transaction, store_exists
 from adapter.store.destinations import Known
 
 
@@ -34,6 +35,8 @@ def abandoned(tx: Transaction, settings: Settings) -> list[Known]:
 
 def conflicts(tx: Transaction, settings: Settings) -> Iterator[str]:
     known = destinations.known(tx)
+    if _leaves_reports_behind(tx, settings):
+        yield f"the reports are in the SQLite store in {settings.data_dir}, not in PostgreSQL: run `radobs store copy`"
     if LOCAL in known and known[LOCAL].test != settings.test and reports.any_exist(tx):
         held, taken = ("production", "test") if settings.test else ("test", "production")
         yield f"the store holds {held} reports, and the feeds now take {taken} messages: give them another `data_dir`"
@@ -42,6 +45,14 @@ def conflicts(tx: Transaction, settings: Settings) -> Iterator[str]:
             yield from _confusions(each, known, settings)
         if not settings.source and each.name in settings.destinations and reports.any_from(tx, each.address):
             yield f"reports came from {each.address}, which is no longer the only FHIR destination: set `fhir_source`"
+
+
+def _leaves_reports_behind(tx: Transaction, settings: Settings) -> bool:
+    """Their corrections would be written as new findings, beside the old."""
+    if not (settings.database_url and store_exists(settings.data_dir, None)) or reports.any_exist(tx):
+        return False
+    with closing(Database(settings.data_dir)) as earlier, earlier.read() as old:
+        return reports.any_exist(old)
 
 
 def _confusions(before: Known, known: Mapping[str, Known], settings: Settings) -> Iterator[str]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from adapter.digest import digest
-from adapter.errors import UnreadableError
+from adapter.errors import StoreError, UnreadableError
 from adapter.inbound import diagnostic_report, fhir_elements, oru
 from adapter.inbound.fhir_parts import Answers
 from adapter.logs import log, log_failure
@@ -42,6 +42,8 @@ class Intake:
             reading = self.read(message.feed, message.raw, answers)
             try:
                 self._commit(message, reading, answers)
+            except StoreError:
+                raise
             except Exception as error:  # if the store is at fault and not the message, parking it fails too
                 log_failure("recording failed", error, message=message.id)
                 self._commit(message, UnreadableError(f"recording it failed with {type(error).__name__}"), Answers())
@@ -52,6 +54,8 @@ class Intake:
             return self._read(feed, raw, answers)
         except UnreadableError as error:
             return error
+        except StoreError:
+            raise
         except Exception as error:  # a fault that one message provokes must not stop the feed
             log_failure("reading failed", error)
             return UnreadableError(f"the reader failed with {type(error).__name__}")

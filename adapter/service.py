@@ -1,17 +1,17 @@
 """The running service: listeners and stages, each in a thread, around one store."""
 
+import hashlib
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from msgspec import Struct
 
-from adapter import continuity
+from adapter import continuity, data_dir
 from adapter.errors import SetupError
 from adapter.inbound.mllp import Listener
 from adapter.intake import Intake
@@ -38,18 +38,17 @@ class Service(Struct, frozen=True, kw_only=True):
 def running(settings: Settings) -> Iterator[Service]:
     """Takes messages from entry to exit. On exit the listeners stop first, then each stage ends its step."""
     with ExitStack() as stack:
-        stack.enter_context(_claimed(settings.data_dir))
+        stack.enter_context(data_dir.claimed(settings.data_dir, alone=not settings.database_url))
         analyzer = load_analyzer(settings.model, settings.threads)
-        database = stack.enter_context(closing(Database(settings.data_dir, settings.database_url)))
-        continuity.adopt(database, settings)
+        with FileLock(settings.data_dir / "token.lock"):  # replicas that share the folder may start at once
+            token = credential.api_token(settings)
+        database = stack.enter_context(_joined(settings, token))
         intake = Intake(database, settings)
-        stack.enter_context(repeating("intake", intake.step))
-        stack.enter_context(repeating("planner", Planner(database, settings, analyzer).step))
-        for name, destination in settings.destinations.items():
-            peer = stack.enter_context(closing(peer_of(destination)))
-            stack.enter_context(repeating(f"courier {name}", Courier(database, name, peer).step))
+        stack.enter_context(repeating("intake", intake.step, exclusive=database))
+        stack.enter_context(repeating("planner", Planner(database, settings, analyzer).step, exclusive=database))
+        for name in settings.destinations:
+            stack.enter_context(_delivering(database, settings, name))
         ports = {name: stack.enter_context(_listening(name, settings, intake)) for name in settings.feeds}
-        token = credential.api_token(settings)
         web = app.create(database, intake, token, settings)
         http_port = stack.enter_context(_serving(web, settings.http_host, settings.http_port))
         if settings.source:  # after the listeners, as a sweep may have the server make its handshake
@@ -59,17 +58,23 @@ def running(settings: Settings) -> Iterator[Service]:
 
 
 @contextmanager
-def _claimed(data_dir: Path) -> Iterator[None]:
-    """Two services on one store could send the same conditional write at once, which makes duplicates."""
-    try:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = FileLock(data_dir / "service.lock").acquire(blocking=False)
-    except Timeout:
-        raise SetupError(f"another service is using {data_dir}") from None
-    except OSError as error:
-        raise SetupError(f"cannot use the data directory: {error}") from error
-    with lock:
-        yield
+def _joined(settings: Settings, token: str) -> Iterator[Database]:
+    """Behind a load balancer, a replica with a token of its own would refuse its share of the requests."""
+    label = hashlib.sha256(token.encode()).hexdigest()[:8]  # too short to find the token from
+    with closing(Database(settings.data_dir, settings.database_url, label=label)) as database:
+        if database.has_other_labels():
+            cause = f"a service with another API token is using {database.place}"
+            raise SetupError(f"{cause}: set `api_token` (RADOBS_API_TOKEN) to the same value on every replica")
+        continuity.adopt(database, settings)
+        yield database
+
+
+@contextmanager
+def _delivering(database: Database, settings: Settings, name: str) -> Iterator[None]:
+    with closing(peer_of(settings.destinations[name], database.check_locks)) as peer:
+        courier = Courier(database, name, peer)
+        with repeating(f"courier {name}", courier.step, exclusive=database, turn=courier.handover.turn):
+            yield
 
 
 @contextmanager
@@ -77,11 +82,20 @@ def _following(database: Database, settings: Settings, source: Source) -> Iterat
     with ExitStack() as stack:
         limited = stack.enter_context(closing(SourceServer(source, settings.max_message_bytes)))
         fetcher = Fetcher(database, source, limited)
-        for number in range(WORKERS):
-            stack.enter_context(repeating(f"fetcher {number}", partial(fetcher.step, untried=number == 0)))
+        first, helpers = partial(fetcher.step, untried=True), partial(_helping, fetcher)
+        stack.enter_context(repeating("fetcher", first, exclusive=database, turn=helpers))
         server = stack.enter_context(closing(SourceServer(source)))
         sweeper = Sweeper(database, source, server, unasked=settings.fhir_source is not None)
-        yield stack.enter_context(repeating("sweeper", sweeper.step))
+        yield stack.enter_context(repeating("sweeper", sweeper.step, exclusive=database, turn=sweeper.turn))
+
+
+@contextmanager
+def _helping(fetcher: Fetcher) -> Iterator[None]:
+    """The other workers run where the first does, as they share out the fetches in memory."""
+    with ExitStack() as stack:
+        for number in range(1, WORKERS):
+            stack.enter_context(repeating(f"fetcher {number}", fetcher.step))
+        yield
 
 
 @contextmanager

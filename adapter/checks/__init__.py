@@ -12,11 +12,12 @@ from filelock import FileLock, Timeout
 
 from adapter import continuity
 from adapter.checks.probes import Remark, is_loopback, probe, probe_source
-from adapter.errors import SetupError
+from adapter.data_dir import LOCK
+from adapter.errors import SetupError, StoreError
 from adapter.inbound import tls
 from adapter.pipeline import load_analyzer
 from adapter.settings import Feed, Settings
-from adapter.store.database import FILE_NAME, Database
+from adapter.store.database import Database, store_exists
 
 Check = Callable[[], Iterator[Remark]]
 
@@ -37,14 +38,14 @@ def remarks(settings: Settings) -> Iterator[tuple[str, Remark]]:
     for subject, check in checks.items():
         try:
             yield from ((subject, remark) for remark in check())
-        except SetupError as error:
+        except (SetupError, StoreError) as error:
             yield subject, Remark("FAILED", str(error))
     if not settings.destinations:
         yield "destinations", Remark("warning", "there is none, so findings stay in the service's own store")
 
 
 def _is_served(data_dir: Path) -> bool:
-    lock = data_dir / "service.lock"
+    lock = data_dir / LOCK
     try:
         if lock.exists():
             FileLock(lock).acquire(blocking=False).lock.release()
@@ -62,8 +63,10 @@ def _data_dir(data_dir: Path) -> Iterator[Remark]:
 
 
 def _store(settings: Settings) -> Iterator[Remark]:
-    if os.path.lexists(settings.data_dir / FILE_NAME):
-        with closing(Database(settings.data_dir)) as database, database.read() as tx:
+    if store_exists(settings.data_dir, settings.database_url):
+        with closing(Database(settings.data_dir, settings.database_url)) as database, database.read() as tx:
+            if database.shared:
+                yield Remark("ok", f"{database.place} can be used")
             yield from (Remark("FAILED", conflict) for conflict in continuity.conflicts(tx, settings))
             for each in continuity.abandoned(tx, settings):
                 lost = "so the findings that it holds are not corrected until it is back"

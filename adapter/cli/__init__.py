@@ -17,6 +17,7 @@ from adapter.cli import (
     retry,
     serve,
     status,
+    store,
     subscribe,
     train,
 )
@@ -40,6 +41,7 @@ app.command()(retry.retry)
 app.command()(profiles.profiles)
 app.add_typer(mappings.app, name="mappings")
 app.add_typer(archive.app, name="archive")
+app.add_typer(store.app, name="store")
 app.add_typer(research.app)
 app.add_typer(network.app)
 app.add_typer(access.app)

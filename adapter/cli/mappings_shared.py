@@ -60,9 +60,10 @@ def version(config: Path | None, data_dir: Path | None, number: int | None = Non
     """Before there is a store, the shipped tables are in force; but a store that was named must exist."""
     from adapter import settings
     from adapter.mapping import versions
-    from adapter.store.database import FILE_NAME
+    from adapter.store.database import store_exists
 
-    if not (data_dir or number or (settings.load(config).data_dir / FILE_NAME).exists()):
+    chosen = settings.load(config)
+    if not (data_dir or number or store_exists(chosen.data_dir, chosen.database_url)):
         return versions.Version()
     with existing_store(config, data_dir) as database:
         return versions.stored(database, number)
@@ -81,16 +82,15 @@ def drafted(base: "Version", paths: Sequence[Path] | None, *, replace: bool = Fa
 def new_or_existing_store(config: Path | None, data_dir: Path | None) -> Iterator["Database"]:
     """Mappings can be set up before the service first runs."""
     from adapter import settings
-    from adapter.store.database import FILE_NAME, Database
+    from adapter.data_dir import make
+    from adapter.store.database import Database, store_exists
 
-    folder = settings.load(config, data_dir=data_dir).data_dir
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise SetupError(f"cannot use the data directory: {error}") from error
-    if not (folder / FILE_NAME).exists():
+    chosen = settings.load(config, data_dir=data_dir)
+    folder = chosen.data_dir
+    if not store_exists(folder, chosen.database_url):
+        make(folder)
         typer.echo(f"Making a new store in {folder}. A service with another --data-dir will not see these rules.")
-    with closing(Database(folder)) as database:
+    with closing(Database(folder, chosen.database_url)) as database:
         yield database
 
 

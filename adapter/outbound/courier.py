@@ -1,13 +1,15 @@
 """The third stage: one destination is brought up to date, a report at a time."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from adapter.backoff import pause_after, wait_after
-from adapter.errors import DeliveryError, NotYetError, RefusedError, UnavailableError
+from adapter.errors import DeliveryError, NotYetError, RefusedError, StoreError, UnavailableError
+from adapter.fhir_client.answers import Answer
 from adapter.logs import log, log_failure
 from adapter.outbound.fhir_server import FhirServer
 from adapter.outbound.fhir_writer import FhirWriter
+from adapter.outbound.handover import Handover
 from adapter.outbound.oru_receiver import OruReceiver
 from adapter.outbound.oru_writer import OruWriter
 from adapter.reconcile import Stored
@@ -17,9 +19,21 @@ from adapter.store.database import Database
 from adapter.store.outbox import Delivery
 
 
-def peer_of(destination: Destination | OruDestination) -> FhirServer | OruReceiver:
-    """Nothing connects until it is used."""
-    return FhirServer(destination) if isinstance(destination, Destination) else OruReceiver(destination)
+class _GuardedServer(FhirServer):
+    def __init__(self, destination: Destination, guard: Callable[[], None]) -> None:
+        super().__init__(destination)
+        self._guard = guard
+
+    def _exchange(self, method: str, url: str, headers: dict[str, str], content: bytes | None) -> Answer:
+        self._guard()
+        return super()._exchange(method, url, headers, content)
+
+
+def peer_of(
+    destination: Destination | OruDestination, guard: Callable[[], None] = lambda: None
+) -> FhirServer | OruReceiver:
+    """Nothing connects until it is used. `guard` can stop each HTTP request; an ORU follows a write, which does so."""
+    return _GuardedServer(destination, guard) if isinstance(destination, Destination) else OruReceiver(destination)
 
 
 class Courier:
@@ -28,6 +42,7 @@ class Courier:
     def __init__(self, database: Database, destination: str, peer: FhirServer | OruReceiver) -> None:
         self._database, self._destination, self._settings = database, destination, peer.settings
         self._writer = FhirWriter(database, peer) if isinstance(peer, FhirServer) else OruWriter(database, peer)
+        self.handover = Handover(database, destination, self._settings.timeout_seconds)
         self._outages = 0
         self._successes = 0
         self._suspects: dict[str, int] = {}  # reports that met an outage, and the successes until then
@@ -39,13 +54,18 @@ class Courier:
         """Attempts one report. False if there was nothing to do."""
         with self._database.read() as tx:
             delivery = outbox.next_due(tx, self._destination, time.time())
-            if delivery is None:
-                return False
-            stored = resources.of_report(tx, delivery.report_id, self._destination)
+            stored = resources.of_report(tx, delivery.report_id, self._destination) if delivery else []
+        if delivery is None:
+            self.handover.rest()
+            return False
+        if not self.handover.may_send():
+            return False
         try:
             self._deliver(delivery, stored)
         except DeliveryError as error:
             self._postpone(delivery, error)
+        except StoreError:
+            raise
         except Exception as error:  # a fault that one report provokes must not hold up the others
             log_failure("delivery failed", error, report=delivery.report_id)
             self._postpone(delivery, NotYetError(f"delivery failed with {type(error).__name__}"))

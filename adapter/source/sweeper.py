@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlencode
 
@@ -9,7 +10,7 @@ from msgspec import json
 
 from adapter.backoff import pause_after
 from adapter.digest import digest
-from adapter.errors import DeliveryError, NotYetError, UnavailableError
+from adapter.errors import DeliveryError, NotYetError, StoreError, UnavailableError
 from adapter.inbound.diagnostic_report import resource_alias, saved
 from adapter.inbound.fhir_elements import Resource, parsed
 from adapter.inbound.notifications import REPORT, as_message, notice
@@ -33,10 +34,17 @@ class Sweeper:
         self._database, self._settings, self._server = database, settings, server
         self._running: Iterator[bool] | None = None
         self._failures = 0
-        with database.write() as tx:
-            sweeps.resume_sweeps(tx, server.url, time.time())
-            if unasked and settings.sweep_seconds:
+        if unasked and settings.sweep_seconds:
+            with database.write() as tx:
                 sweeps.ask_for_sweep(tx, server.url, time.time())
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """It begins with a sweep, as notifications were missed or the last sweep was cut off."""
+        self._running = None
+        with self._database.write() as tx:
+            sweeps.resume_sweeps(tx, self._server.url, time.time())
+        yield
 
     def step(self) -> bool:
         """Reads one page. False if there was nothing to do."""
@@ -52,6 +60,8 @@ class Sweeper:
             self._failures = 0
         except DeliveryError as error:
             self._postpone(error)
+        except StoreError:
+            raise
         except Exception as error:  # such as an answer that is no Bundle
             log_failure("sweep failed", error)
             self._postpone(NotYetError(f"it failed with {type(error).__name__}"))

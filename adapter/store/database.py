@@ -42,8 +42,8 @@ class Database:
     While PostgreSQL is away, the methods raise `StoreError`.
     """
 
-    def __init__(self, data_dir: Path, url: SecretStr | None = None) -> None:
-        self._backend = _postgres(url) if url else Sqlite(data_dir)
+    def __init__(self, data_dir: Path, url: SecretStr | None = None, *, label: str = "") -> None:
+        self._backend = _postgres(url, label) if url else Sqlite(data_dir)
         self.place = self._backend.place  # for messages; it holds no password
         self.shared = bool(url)  # several services may be using it
         self._writer = threading.Lock()  # SQLite makes a second writer sleep and poll, which would delay ACKs
@@ -76,13 +76,17 @@ class Database:
     def exclusive(self, name: str) -> AbstractContextManager[bool]:
         """Yields at once whether this holder has the lock, against all threads and processes. A kill frees it.
 
-        If it is lost with its connection, this thread's writes raise `StoreError` until the block is left.
+        After any `StoreError` in this thread the lock is lost, and its writes raise another until the block is left.
         """
         return self._backend.exclusive(name)
 
     def check_locks(self) -> None:
         """Raises `StoreError` if this thread has lost a lock. Not within a write."""
         self._backend.check_locks()
+
+    def has_other_labels(self) -> bool:
+        """Whether a live process has PostgreSQL open with a `label`, and not with ours."""
+        return self._backend.has_other_labels()
 
     def close(self) -> None:
         self._backend.engine.dispose()
@@ -94,9 +98,9 @@ class Database:
             command.upgrade(config, "head")
 
 
-def _postgres(url: SecretStr) -> "Postgres":
+def _postgres(url: SecretStr, label: str) -> "Postgres":
     try:
         from adapter.store.postgres import Postgres
     except ImportError as error:
         raise SetupError("`database_url` needs the PostgreSQL driver: pip install 'radobs[postgres]'") from error
-    return Postgres(url.get_secret_value())
+    return Postgres(url.get_secret_value(), label)

@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, insert, select, update
 
 from adapter.store.database import Transaction
 from adapter.store.schema import messages
+from adapter.store.text import encoded
 
 State = Literal["new", "fetching", "waiting", "read", "skipped", "parked"]
 
@@ -24,7 +25,7 @@ class Message(Struct, frozen=True, kw_only=True):
 
 def add(tx: Transaction, feed: str, raw: bytes, now: float, refusal: str | None = None) -> int:
     """A resend of the same bytes is the same message. A refused fragment never stands in for a whole one."""
-    key = {"feed": feed, "digest": hashlib.sha256(raw + (refusal or "").encode()).hexdigest()}
+    key = {"feed": feed, "digest": hashlib.sha256(raw + encoded(refusal or "")).hexdigest()}
     row = key | {"raw": raw, "received": now, "state": "refused" if refusal else "new", "reason": refusal}
     return int(tx.scalar(_FIND, key) or tx.execute(_ADD, row).scalar_one())
 

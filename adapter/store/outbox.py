@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, and_, delete, insert, select, update
 from adapter.report import Patient
 from adapter.store.database import Transaction
 from adapter.store.schema import destinations, outbox, reports
+from adapter.store.text import legible
 
 
 class Delivery(Struct, frozen=True, kw_only=True):
@@ -52,7 +53,7 @@ def finish(tx: Transaction, delivery: Delivery) -> None:
 def postpone(tx: Transaction, delivery: Delivery, reason: str, due: float | None, *, pausing: bool = False) -> None:
     """With no `due` it is parked until someone retries it. An outage pauses the destination, and is no attempt."""
     attempts = outbox.c.attempts + int(not pausing)
-    values = {"reason": reason, "due": due, "attempts": attempts, "pausing": pausing}
+    values = {"reason": legible(reason), "due": due, "attempts": attempts, "pausing": pausing}
     tx.execute(update(outbox).where(_still(delivery)).values(values))
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psycopg
 from psycopg.adapt import Dumper
-from sqlalchemy import URL, Connection, create_engine, event, make_url
+from sqlalchemy import URL, Connection, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from adapter.errors import SetupError, StoreError
@@ -15,7 +15,6 @@ from adapter.store.text import encoded
 
 # Both ends notice in about half a minute that the other's machine is gone. The server then frees its locks.
 _CLIENT = {
-    "application_name": "radobs",
     "connect_timeout": "10",
     "keepalives_idle": "10",
     "keepalives_interval": "5",
@@ -33,11 +32,12 @@ _PASSING = ("08", "25006", "40", "53", "55P03", "57", "58")  # SQLSTATEs that sa
 
 
 class Postgres:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, label: str) -> None:
         parsed = _parsed(url)
         self.place = f"the PostgreSQL database {parsed.database or parsed.username} at {parsed.host or 'its socket'}"
+        self._name = f"radobs {label}".strip()
         self.engine = create_engine(
-            parsed.set(query={**_CLIENT, **parsed.query, "client_encoding": "utf8"}),
+            parsed.set(query={**_CLIENT, **parsed.query, "client_encoding": "utf8", "application_name": self._name}),
             hide_parameters=True,
             max_overflow=-1,
             pool_size=10,
@@ -82,6 +82,13 @@ class Postgres:
             for connection in self._sessions():
                 _ask(connection, "true")
 
+    def has_other_labels(self) -> bool:
+        others = "datname = current_database() AND application_name LIKE 'radobs %' AND application_name <> :own"
+        with self.read() as connection:
+            return bool(
+                connection.scalar(text(f"SELECT count(*) FROM pg_stat_activity WHERE {others}"), {"own": self._name})
+            )
+
     @contextmanager
     def _holding(self, connection: Connection, number: int) -> Iterator[None]:
         held = self._held.setdefault(threading.get_ident(), [])
@@ -109,6 +116,8 @@ class Postgres:
             state = getattr(error.orig, "sqlstate", None)
             passing = state.startswith(_PASSING) if state else isinstance(error.orig, psycopg.OperationalError)
             if passing or error.connection_invalidated:
+                for connection in self._held.get(threading.get_ident(), ()):
+                    connection.invalidate()  # or a stage could go on to park a report for the database's fault
                 raise StoreError(f"cannot use {self.place}: {str(error.orig).splitlines()[0]}") from error
             raise
 

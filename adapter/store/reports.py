@@ -14,6 +14,7 @@ from adapter.identity.versions import Version
 from adapter.report import Alias, Patient, Report
 from adapter.store.database import Transaction
 from adapter.store.schema import aliases, analyses, findings, messages, reports, versions
+from adapter.store.text import key
 from nlp.analysis import Analysis
 
 
@@ -169,7 +170,9 @@ def save_analysis(tx: Transaction, report_id: str, analysed: str, result: Analys
 
 
 def _identify(tx: Transaction, report: Report) -> str:
-    names = [asdict(alias) for alias in dict.fromkeys(report.aliases)]
+    names = [
+        asdict(each) | {"issuer": key(each.issuer), "value": key(each.value)} for each in dict.fromkeys(report.aliases)
+    ]
     matches = [and_(*(aliases.c[column] == value for column, value in name.items())) for name in names]
     known = tx.execute(select(aliases).where(or_(*matches))).all()
     owners = sorted({row.report_id for row in known})

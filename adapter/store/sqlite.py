@@ -47,6 +47,9 @@ class Sqlite:
     def check_locks(self) -> None:
         """A file lock lasts as long as its process."""
 
+    def has_other_labels(self) -> bool:
+        return False
+
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):

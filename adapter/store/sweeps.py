@@ -5,6 +5,7 @@ from sqlalchemy import case, insert, select, update
 
 from adapter.store.database import Transaction
 from adapter.store.schema import sweeps
+from adapter.store.text import legible
 
 
 class Sweep(Struct, frozen=True, kw_only=True):
@@ -39,7 +40,7 @@ def finish_sweep(tx: Transaction, server: str, watermark: float) -> None:
 
 
 def postpone_sweep(tx: Transaction, server: str, reason: str, again: float) -> None:
-    tx.execute(update(sweeps).filter_by(server=server).values(reason=reason, due=again))
+    tx.execute(update(sweeps).filter_by(server=server).values(reason=legible(reason), due=again))
 
 
 def save_subscription(tx: Transaction, server: str, subscription: str | None) -> None:

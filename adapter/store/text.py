@@ -12,6 +12,11 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="backslashreplace").replace(b"\0", rb"\x00")
 
 
+def legible(text: str) -> str:
+    """For what another system said. Only PostgreSQL's driver does this to every text."""
+    return encoded(text).decode()
+
+
 def key(text: str) -> str:
     """What an index cannot hold ends in a hash of the whole, so that different texts stay different."""
     exact, data = text.encode(errors="surrogatepass"), encoded(text)

@@ -62,8 +62,12 @@ def patient(ehr):
 
 
 @pytest.fixture
-def database(tmp_path):
-    with closing(Database(tmp_path)) as opened:
+def database(request, tmp_path, monkeypatch):
+    """SQLite; or both in turn, in a test or module that uses `any_url`."""
+    url = request.getfixturevalue("any_url") if "any_url" in request.fixturenames else None
+    if url:  # for commands to find it
+        monkeypatch.setenv("RADOBS_DATABASE_URL", url.get_secret_value())
+    with closing(Database(tmp_path, url)) as opened:
         yield opened
 
 
@@ -89,9 +93,8 @@ def any_url(request):
 
 
 @pytest.fixture
-def any_database(tmp_path, any_url):
-    with closing(Database(tmp_path, any_url)) as opened:
-        yield opened
+def any_database(any_url, database):
+    return database
 
 
 @pytest.fixture

@@ -16,6 +16,8 @@ from tests.adapter.conftest import Stages
 from tests.adapter.peers import HOST, Receiver, free_port
 from tests.adapter.samples import EFFUSION, PNEUMOTHORAX, diagnostic_report, oru, states
 
+pytestmark = pytest.mark.usefixtures("any_url")
+
 LIVE, GONE = "preliminary", "entered-in-error"
 TESTING = "feeds.qa.processing_ids = ['T']\n"
 SERVER = f"destinations.ehr.url = 'http://{HOST}/fhir'\n"

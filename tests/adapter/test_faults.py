@@ -91,8 +91,8 @@ def test_the_service_does_not_start_with_a_model_that_misreads(tmp_path, monkeyp
         pass
 
 
-def test_the_migrations_build_the_schema(database):
-    with database.read() as tx:
+def test_the_migrations_build_the_schema(any_database):
+    with any_database.read() as tx:
         assert compare_metadata(MigrationContext.configure(tx), metadata) == []
 
 

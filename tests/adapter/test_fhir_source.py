@@ -89,8 +89,9 @@ class Following:
     def sweep(self):
         """As after a restart."""
         sweeping = sweeper.Sweeper(self.stages.database, self.origin, self.server, unasked=True)
-        while sweeping.step():
-            pass
+        with sweeping.turn():
+            while sweeping.step():
+                pass
         self.send()
 
     def held(self):
@@ -124,6 +125,7 @@ def put(ehr, resource):
     return f"{resource['resourceType']}/{resource['id']}"
 
 
+@pytest.mark.usefixtures("any_url")
 def test_an_id_leads_to_the_report_its_binary_its_results_and_its_patient(follow, ehr, patient):
     binary = put(ehr, {"resourceType": "Binary", "id": patient, **attachment(f"<p>{EFFUSION}</p>", "text/html")})
     results = [{"reference": put(ehr, result(patient, PNEUMOTHORAX))}]
@@ -140,6 +142,7 @@ def test_an_id_leads_to_the_report_its_binary_its_results_and_its_patient(follow
         assert search.find(tx, search.Query(criteria=((named,),))).total == 2
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_report_that_waits_holds_up_nothing_and_comes_through(follow, faulty):
     server = faulty()
     server.answers["Binary/1"] = (503, {"Retry-After": "600"}, "")
@@ -158,6 +161,7 @@ def test_a_report_that_waits_holds_up_nothing_and_comes_through(follow, faulty):
     assert (headers["Authorization"], headers["Accept"].split(",")[0]) == ("Bearer secret", "text/plain")
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_fetch_that_hangs_holds_up_no_other(follow, faulty):
     server, release = faulty(), threading.Event()
     server.answers |= {
@@ -178,6 +182,7 @@ def test_a_fetch_that_hangs_holds_up_no_other(follow, faulty):
     assert service.held() == [(PNEUMOTHORAX, LIVE), (EFFUSION, LIVE)]
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_correction_that_cannot_be_fetched_withdraws_until_it_can(follow, faulty):
     server = faulty()
     server.answers["Binary/1"] = (403, {}, "")
@@ -195,6 +200,7 @@ def test_a_correction_that_cannot_be_fetched_withdraws_until_it_can(follow, faul
     assert service.held() == [(PNEUMOTHORAX, LIVE), (EFFUSION, GONE), (EFFUSION, LIVE)]
 
 
+@pytest.mark.usefixtures("any_url")
 def test_another_form_is_fetched_when_the_best_fails(follow, faulty):
     server = faulty()
     server.answers["Binary/2"] = (200, {"Content-Type": "text/html"}, f"<p>{EFFUSION}</p>")
@@ -205,6 +211,7 @@ def test_another_form_is_fetched_when_the_best_fails(follow, faulty):
     assert (service.held(), service.stages.problems()) == ([(EFFUSION, LIVE)], [])
 
 
+@pytest.mark.usefixtures("any_url")
 def test_nothing_is_fetched_from_outside_the_base_url(follow, faulty):
     server, other = faulty(), faulty()
     moves = {"away": f"{other.url}/Binary/1", "up": "/admin", "loop": "loop", "moved": "1"}
@@ -220,6 +227,7 @@ def test_nothing_is_fetched_from_outside_the_base_url(follow, faulty):
     assert all(path.startswith("/fhir/Binary/") for path, _ in server.requests)
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_sweep_finds_changes_retractions_and_deletions_and_leaves_the_archive(follow, ehr, patient, monkeypatch):
     monkeypatch.setattr(sweeper, "PAGE", 2)
     code = {"coding": [{"system": "urn:test", "code": patient}]}
@@ -249,6 +257,7 @@ def page(*resources, following=None):
     return 200, {}, {"resourceType": "Bundle", "link": links, "entry": [{"resource": each} for each in resources]}
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_failed_sweep_is_shown_and_keeps_its_watermark(follow, faulty, database):
     server, other = faulty(), faulty()
     service = follow(server)
@@ -274,6 +283,7 @@ def test_a_failed_sweep_is_shown_and_keeps_its_watermark(follow, faulty, databas
     assert (service.held(), service.stages.problems()) == ([(EFFUSION, LIVE)], [])
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_deletion_withdraws_though_the_servers_clock_is_ahead(follow, faulty):
     service = follow(faulty())
     service.send(diagnostic_report(EFFUSION, id="7", meta=saved(1, 2999)))
@@ -282,6 +292,7 @@ def test_a_deletion_withdraws_though_the_servers_clock_is_ahead(follow, faulty):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.usefixtures("any_url")
 def test_the_last_saved_version_stands_in_whatever_order_they_come(follow, faulty, seed):
     chance, server, versions = random.Random(seed), faulty(), []
     for minute in range(5):

@@ -183,6 +183,7 @@ def test_random_lives_with_resends_and_in_any_order(kind):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", [OruSource, MdmSource])
+@pytest.mark.usefixtures("any_url")
 def test_after_each_event_the_ehr_holds_exactly_the_latest_findings(stages, patient, ehr, kind, seed):
     chance, made, patients = random.Random(seed), [], [patient, ehr.put_patient(uuid.uuid4().hex)]
     source = kind(chance, patients)
@@ -194,6 +195,7 @@ def test_after_each_event_the_ehr_holds_exactly_the_latest_findings(stages, pati
         assert sorted(live) == source.expected
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_change_of_status_is_read_and_not_parked(stages, patient, ehr):
     stages.send(oru(EFFUSION, patient=patient, status="P"), lines_marked("U", "", patient=patient, minute=1))
     assert (states(ehr.search("Observation", patient=patient)), stages.problems()) == ([(EFFUSION, "preliminary")], [])

@@ -12,6 +12,8 @@ from adapter.settings import HOOK, Feed, Settings
 from tests.adapter.peers import MRN
 from tests.adapter.samples import CLEAR, EFFUSION, PNEUMOTHORAX, diagnostic_report, obr, oru, states
 
+pytestmark = pytest.mark.usefixtures("any_url")
+
 LIVE, GONE = "preliminary", "entered-in-error"
 
 

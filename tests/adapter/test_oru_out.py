@@ -70,6 +70,7 @@ def bare(control_id):
     return f"MSH|^~\\&|RADOBS||||20260301||ORU^R01|{control_id}|P|2.5.1\r".encode(), control_id
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_report_goes_out_coded_under_a_number_of_its_own(service, receiver):
     inbound = oru(NODULE, accession="ACC77").replace(b"QUILLFEATHER^IDA", "MÜLLER\\T\\SOHN^IDA||19500102|F".encode())
     service(receiving_application="EHR").send(inbound)
@@ -86,6 +87,7 @@ def test_a_report_goes_out_coded_under_a_number_of_its_own(service, receiver):
     assert parse_message(str(message), VALIDATION_LEVEL.STRICT).validate()
 
 
+@pytest.mark.usefixtures("any_url")
 def test_an_echo_is_skipped_even_with_another_header(service, receiver):
     stages = service()
     stages.send(oru(EFFUSION))
@@ -96,6 +98,7 @@ def test_an_echo_is_skipped_even_with_another_header(service, receiver):
     assert (len(receiver.messages), stages.problems()) == (1, [])
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_correction_keeps_the_numbers_and_withdraws_what_is_gone(service, receiver):
     service().send(oru(EFFUSION, PNEUMOTHORAX))
     service().send(oru(PNEUMOTHORAX, status="C", minute=5))
@@ -107,6 +110,7 @@ def test_a_correction_keeps_the_numbers_and_withdraws_what_is_gone(service, rece
     assert field(first, "OBR", 3) == field(second, "OBR", 3) and field(first, "MSH", 10) != field(second, "MSH", 10)
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_version_with_the_same_findings_sends_nothing(service, receiver):
     stages = service()
     stages.send(oru(EFFUSION))
@@ -115,6 +119,7 @@ def test_a_version_with_the_same_findings_sends_nothing(service, receiver):
 
 
 @pytest.mark.parametrize("withdrawn", ["W", "D"])
+@pytest.mark.usefixtures("any_url")
 def test_obr_25_has_a_status_of_its_own_table(service, receiver, withdrawn):
     stages = service(statuses={"machine_read": "F", "withdrawn": withdrawn})
     for minute, (text, status) in enumerate([(NODULE, "F"), (NODULE.replace("6", "9"), "C"), (CLEAR, "X")]):
@@ -128,6 +133,7 @@ def test_obr_25_has_a_status_of_its_own_table(service, receiver, withdrawn):
 
 
 @pytest.mark.parametrize("first_answer", ["AA", "AE"])
+@pytest.mark.usefixtures("any_url")
 def test_a_report_that_moves_is_withdrawn_from_the_old_patient_first(service, receiver, first_answer):
     receiver.script = [answer(first_answer)] * 2
     stages = service()
@@ -139,6 +145,7 @@ def test_a_report_that_moves_is_withdrawn_from_the_old_patient_first(service, re
     assert old == cancelled != new
 
 
+@pytest.mark.usefixtures("any_url")
 def test_the_receiver_ends_with_the_latest_findings_whatever_is_lost(service, receiver):
     """It files each OBX by patient, order, code and sub-id, and passes over a control id that it has seen."""
     chance, stages, filed, seen = random.Random(5), service(), {}, set()
@@ -159,6 +166,7 @@ def test_the_receiver_ends_with_the_latest_findings_whatever_is_lost(service, re
         assert {(key[0], text) for key, text in filed.items() if text} == {(patient, text) for text in texts}
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_refused_report_is_parked_alone_and_replayed(service, receiver):
     receiver.script = [lambda message: [f"{message.create_ack('AE')}ERR|||204|E||||Unknown patient\r"]]
     stages = service()
@@ -168,17 +176,20 @@ def test_a_refused_report_is_parked_alone_and_replayed(service, receiver):
     assert len({field(each, "MSH", 10) for each in receiver.messages}) == 3 and stages.problems() == []
 
 
+@pytest.mark.usefixtures("any_url")
 def test_what_never_left_is_not_withdrawn(service, receiver):
     service(port=free_port()).send(oru(EFFUSION, patient="OLD"))
     service().send(oru(EFFUSION, patient="NEW", status="C", minute=5))
     assert [field(each, "PID", 3)[:3] for each in receiver.messages] == ["NEW"]
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_report_from_fhir_gets_a_pid(service, receiver):
     service().send(json.dumps(diagnostic_report(EFFUSION, id="r1")).encode(), feed=HOOK)
     assert field(receiver.messages[0], "PID", 3) == "P1^^^&2.999.1&ISO"
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_pid_that_the_charset_cannot_hold_is_not_garbled(service, receiver):
     stages = service(charset="ASCII")
     stages.send(oru(EFFUSION).replace(b"IDA", "ÍDA".encode()))
@@ -189,6 +200,7 @@ def test_a_pid_that_the_charset_cannot_hold_is_not_garbled(service, receiver):
     "fault",
     [(oru_message, "timestamp", lambda _: "yesterday"), (oru_results, "_ACCESSION", "a^b^c^d^e^f^one too many")],
 )
+@pytest.mark.usefixtures("any_url")
 def test_an_invalid_message_is_not_sent(service, receiver, monkeypatch, fault):
     stages = service()
     monkeypatch.setattr(*fault)
@@ -212,6 +224,7 @@ def test_a_long_idle_connection_is_not_trusted(connect, receiver, monkeypatch):
     assert receiver.connections == 2
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_late_ack_is_not_credited_to_the_next_message(service, receiver):
     receiver.script = [answer(), lambda _: [receiver.messages[0].create_ack()]]
     stages = service(timeout_seconds=0.3)

@@ -44,6 +44,7 @@ def held(ehr, patient):
     return lambda: sorted(ehr.search("Observation", patient=patient), key=lambda each: each["note"][0]["text"])
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_remap_updates_only_what_is_affected_and_runs_no_model(
     stages, patient, held, radobs, sheet, analyzer, monkeypatch
 ):
@@ -67,6 +68,7 @@ def test_a_remap_updates_only_what_is_affected_and_runs_no_model(
     assert "Observations: 0" in radobs("mappings", "remap", "--apply")
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_new_version_serves_the_next_report_and_rewrites_no_other_observation(stages, patient, held, radobs, sheet):
     stages.send(oru(PNEUMOTHORAX, patient=patient))
     [before] = held()
@@ -77,6 +79,7 @@ def test_a_new_version_serves_the_next_report_and_rewrites_no_other_observation(
     assert LOCAL in str(effusion["code"])
 
 
+@pytest.mark.usefixtures("any_url")
 def test_suppressing_withdraws_and_a_rollback_restores(stages, patient, held, radobs, sheet):
     stages.send(oru(EFFUSION, patient=patient))
     [before] = held()
@@ -89,6 +92,7 @@ def test_suppressing_withdraws_and_a_rollback_restores(stages, patient, held, ra
     assert radobs("mappings", "diff", 1, 2) == "- suppress pleural_effusion\n"
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_local_phrase_recodes_a_finding_in_place(stages, patient, held, radobs, sheet):
     stages.send(oru(EFFUSION, patient=patient))
     [before] = held()
@@ -98,6 +102,7 @@ def test_a_local_phrase_recodes_a_finding_in_place(stages, patient, held, radobs
     assert [(each["id"], each["code"]["text"]) for each in held()] == [(before["id"], "Hemothorax")]
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_listed_negative_is_written_but_not_for_a_cancelled_report(stages, patient, held, radobs, sheet):
     sentences = (CLEAR, "No large pleural effusion.", "No new pleural effusion.", "No pleural effusion.")
     stages.send(*(oru(text, patient=patient, accession=f"A{number}") for number, text in enumerate(sentences)))
@@ -109,6 +114,7 @@ def test_a_listed_negative_is_written_but_not_for_a_cancelled_report(stages, pat
     assert held()[0]["code"]["text"] == "Pleural effusion (absent)"
 
 
+@pytest.mark.usefixtures("any_url")
 def test_a_remap_during_a_delivery_is_delivered_too(stages, patient, held, radobs, sheet, monkeypatch):
     radobs("mappings", "import", sheet())
     transact = stages.server.transact
@@ -124,6 +130,7 @@ def test_a_remap_during_a_delivery_is_delivered_too(stages, patient, held, radob
     assert [LOCAL in str(each["code"]) for each in held()] == [True]
 
 
+@pytest.mark.usefixtures("any_url")
 def test_an_invalid_or_outdated_change_never_takes_effect(database, radobs, sheet):
     outdated = versions.Proposal(base=versions.stored(database), rules=(Rule(action="suppress", key="cyst"),))
     radobs("mappings", "import", sheet("suppress,mass"))
@@ -149,6 +156,7 @@ def test_imports_add_up_unless_they_replace(radobs, sheet, tmp_path):
     assert "EFF" in radobs("mappings", "list", "pleural_effusion", "--all", "--version", 1)
 
 
+@pytest.mark.usefixtures("any_url")
 def test_the_worklist_follows_the_mappings(stages, patient, radobs, sheet, tmp_path):
     stages.send(*(oru(EFFUSION, patient=patient, accession=name) for name in "AB"), deliver=False)
     assert "Unmapped phrases: 0" in radobs("mappings", "unmapped")

@@ -15,6 +15,8 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
+from adapter.store.text import Key
+
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -33,7 +35,7 @@ messages = Table(
     Column("digest", String, nullable=False),
     Column("received", Double, nullable=False),
     Column("state", String, nullable=False),  # new, fetching, waiting, read, skipped, parked; refused if incomplete
-    Column("reason", String),
+    Column("reason", Key),  # compared with `reports.problem`
     Column("raw", LargeBinary, nullable=False),
     UniqueConstraint("feed", "digest"),
     Index(None, "state", "id"),
@@ -45,7 +47,8 @@ fetches = Table(
     "fetches",
     metadata,
     Column("message_id", ForeignKey("messages.id"), primary_key=True),
-    Column("url", String, primary_key=True),
+    Column("url", Key, primary_key=True),
+    Column("whole_url", LargeBinary),  # if `url` could not hold it
     Column("accept", String, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("due", Double, index=True),  # null if it is not to be tried again
@@ -72,8 +75,8 @@ reports = Table(
     Column("revision", Integer, nullable=False),  # rises with everything that calls for a new plan
     Column("stale_since", Double, index=True),  # null once this revision is planned
     Column("patient", LargeBinary),  # for whom the live ids were issued
-    Column("accession", String, index=True),  # for display; `aliases` identifies
-    Column("problem", String, index=True),
+    Column("accession", Key, index=True),  # for display; `aliases` identifies
+    Column("problem", Key, index=True),
     Column("planned", Double),
     Column("destinations", LargeBinary),  # all that it was ever planned for, which a remap keeps to
 )
@@ -82,8 +85,8 @@ aliases = Table(
     "aliases",
     metadata,
     Column("kind", String, primary_key=True),
-    Column("issuer", String, primary_key=True),
-    Column("value", String, primary_key=True),
+    Column("issuer", Key, primary_key=True),
+    Column("value", Key, primary_key=True),
     Column("report_id", ForeignKey("reports.id"), nullable=False, index=True),
 )
 
@@ -142,8 +145,8 @@ terms = Table(
     metadata,
     Column("number", ForeignKey("resources.number"), nullable=False, index=True),
     Column("name", String, nullable=False),
-    Column("system", String, nullable=False),
-    Column("value", String, nullable=False),
+    Column("system", Key, nullable=False),
+    Column("value", Key, nullable=False),
     Index(None, "name", "value", "system", "number"),
 )
 
@@ -183,6 +186,15 @@ outbox = Table(
     Column("reason", String),
     Column("pausing", Boolean),  # true if the whole destination is left alone until `due`
     Index(None, "destination", "due"),
+)
+
+# The courier that may have a request on its way to a destination, where there are replicas.
+senders = Table(
+    "senders",
+    metadata,
+    Column("destination", String, primary_key=True),
+    Column("courier", String, nullable=False),
+    Column("seconds", Double, nullable=False),  # that a request can take
 )
 
 # The order that an ORU destination holds for a report, until it is cancelled.
