@@ -19,11 +19,12 @@ from fhir_profiles.elements import Json
 _LARGE = 100_000  # bytes of a Bundle that is worth dividing
 _OPENING = 1_000_000  # bytes in which a file shows that it has an object a line
 _ENTRIES = re.compile(rb'"entry"\s*:\s*\[')
+_TWO_LINES = re.compile(rb"^\{.*\}[ \t\r]*+\n\s*+\{", re.M)  # which no single JSON value has
 _FIRST_LINES = re.compile(rb"\s*([^\r\n]*)[\r\n]*\s*([^\r\n]*)")
 
 
 def split(stream: BufferedReader, name: str, encoding: str, limit: int) -> Iterator[Piece]:
-    """JSON Lines, unless it is an array or neither of the first two lines is an object of its own."""
+    """An array, JSON Lines, or one value."""
     head = stream.read(_OPENING).removeprefix(streams.BOM)
     if head.lstrip().startswith(b"["):
         return _streamed(streams.rewound(head, stream), "item", name, encoding, limit)
@@ -64,7 +65,8 @@ def _has_lines(head: bytes) -> bool:
     first, second = (line.rstrip() for line in found.groups()) if found else (b"", b"")
     whole = [line.startswith(b"{") and line.endswith(b"}") for line in (first, second)]
     lone = whole[0] and len(head) < _LARGE
-    return lone or (bool(second) and (whole[0] or (whole[1] and not first.endswith((b"[", b",", b":")))))
+    second_stands = whole[1] and not first.endswith((b"[", b",", b":"))
+    return lone or second_stands or (whole[0] and bool(second)) or bool(_TWO_LINES.search(head))
 
 
 def _streamed(stream: BufferedReader, path: str, name: str, encoding: str, limit: int) -> Iterator[Piece]:

@@ -23,6 +23,7 @@ _STATUSES: dict[str, Meaning] = {
     "ADDENDUM": "addendum",
 }
 _NOTHING = ("NULL", "N/A", "#N/A", "NA", "NAN", "\\N", "-")  # how databases and spreadsheets write no value
+_AS_FLOAT = re.compile(r"^(\d+)\.0$")  # as a data frame writes whole numbers in a column with gaps
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.I)
 
 
@@ -69,7 +70,7 @@ def _cell(value: object, role: str) -> str:
     text = str(int(value) if isinstance(value, float) and value.is_integer() and value < 1e15 else value)
     if role in ("id", "accession", "patient") and _ROUNDED.fullmatch(text.strip()):
         raise UnreadableError(f"a spreadsheet has rounded the {role} to {text}: export that column as text")
-    return text if role in WORDS else text.strip()
+    return text if role in WORDS else _AS_FLOAT.sub(r"\1", text.strip())
 
 
 def _text(cells: dict[str, str]) -> str:

@@ -47,6 +47,7 @@ class _Strings:
 
 
 class _Reader(ExcelReader):
+    package: Any
     shared_strings: Any
 
     def read_strings(self) -> None:

@@ -5,10 +5,13 @@ import gzip
 import io
 import json
 import random
+import re
+import zipfile
 from datetime import date, datetime, timedelta
 
 import pytest
 from openpyxl import Workbook
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from typer.testing import CliRunner
 
 from adapter.cli import app
@@ -52,6 +55,24 @@ def as_xlsx(table):
     return file.getvalue()
 
 
+def as_excel_saves(workbook):
+    """With the texts in a shared table, every other one as rich text. openpyxl writes them in their cells."""
+    texts, file = [], io.BytesIO()
+
+    def shared(cell):
+        texts.append(f"<si><r>{cell[1]}</r></si>" if len(texts) % 2 else f"<si>{cell[1]}</si>")
+        return f't="s"><v>{len(texts) - 1}</v>'
+
+    with zipfile.ZipFile(io.BytesIO(workbook)) as source, zipfile.ZipFile(file, "w") as target:
+        listed = f'<Override PartName="/xl/texts.xml" ContentType="{SHARED_STRINGS}"/><Override'
+        for name in source.namelist():
+            part = re.sub(r't="inlineStr"><is>(.*?)</is>', shared, source.read(name).decode(), flags=re.S)
+            target.writestr(name, part.replace("<Override", listed, 1))
+        target.writestr("xl/texts.xml", f'<sst xmlns="{SHEET_MAIN_NS}">{"".join(texts)}</sst>')
+    assert texts
+    return file.getvalue()
+
+
 OBJECTS = [dict(zip(TABLE[0], row, strict=True)) for row in TABLE[1:]]
 UNTIDY = [["Report"], [], TABLE[0], [""] * 6, TABLE[1], TABLE[0], TABLE[2], []]
 FORMS = {
@@ -60,7 +81,7 @@ FORMS = {
     "stdin": as_csv(TABLE, delimiter="|"),
     "untidy.CSV": as_csv(UNTIDY),
     "a.csv.gz": gzip.compress(as_csv(TABLE)),
-    "untidy.xlsx": as_xlsx(UNTIDY),
+    "untidy.xlsx": as_excel_saves(as_xlsx(UNTIDY)),
     "typed.xlsx.gz": gzip.compress(
         as_xlsx([TABLE[0], *([*r[:2], date.fromisoformat(r[2]), *r[3:]] for r in TABLE[1:])])
     ),
@@ -150,6 +171,15 @@ def test_a_date_is_read_rightly_or_refused():
             assert written_time(text, None, None).start == expected
         except ValueError as error:
             assert day in order_of and "--date-order" in str(error)
+
+
+def test_bad_first_lines_do_not_hide_the_rest():
+    assert told(b'# export\n{"text":\n{"text": "One."}\n{"text": "Two."}', "a.jsonl")[2:] == ["One.", "Two."]
+
+
+def test_a_whole_number_with_a_point_is_the_same_patient():
+    (found,) = read(b"mrn,text\n1007.0,Mass.")
+    assert found.patient.identifiers[0].value == "1007"
 
 
 def test_an_item_over_the_limit_does_not_end_the_file():

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from adapter.archive.sources import folders, servers
-from adapter.archive.sources.options import checked, is_server, options
-from adapter.archive.sources.reading import Entry, entries
+from adapter.archive.sources.options import checked, is_server, normalised, options
+from adapter.archive.sources.reading import Entry, entries, passed_over
 from adapter.archive.sources.selection import Chunk, Cursor, Selection
+from adapter.report import Report
 from adapter.settings import Settings
 
-__all__ = ["Chunk", "Cursor", "Entry", "Selection", "checked", "chunks", "read"]
+__all__ = ["Chunk", "Cursor", "Entry", "Selection", "checked", "chunks", "is_selected", "read"]
 
 
 def chunks(selection: Selection, settings: Settings, resume: Cursor | None = None) -> Iterator[Chunk]:
@@ -29,3 +30,8 @@ def read(chunk: Chunk, selection: Selection, settings: Settings) -> list[Entry]:
     """Pure: it opens no file and calls no server."""
     chosen = options(selection, settings)
     return [entry for piece in chunk.pieces for entry in entries(piece, chosen)]
+
+
+def is_selected(report: Report, selection: Selection) -> bool:
+    """By its date and modality, for a report that comes from elsewhere."""
+    return not passed_over(report, normalised(selection))

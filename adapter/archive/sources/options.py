@@ -57,9 +57,13 @@ def checked(selection: Selection, settings: Settings) -> Selection:
     return replace(selection, source=str(path.resolve()), fhir_base=server.url if server else None)
 
 
-def options(selection: Selection, settings: Settings) -> Options:
+def normalised(selection: Selection) -> Selection:
     named = columns.named(f"{role}={name}" for role, name in selection.columns.items())
-    selection = replace(selection, columns=named, modalities=tuple(map(_modality, selection.modalities)))
+    return replace(selection, columns=named, modalities=tuple(map(_modality, selection.modalities)))
+
+
+def options(selection: Selection, settings: Settings) -> Options:
+    selection = normalised(selection)
     url = selection.source if is_server(selection.source) else selection.fhir_base
     try:
         return Options(

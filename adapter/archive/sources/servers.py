@@ -81,6 +81,7 @@ def _fetched(server: SourceServer, url: str, accept: str) -> Fetched:
     except UnavailableError:
         raise
     except DeliveryError as error:
-        outcome = "gone" if error.status == 410 else "refused" if isinstance(error, RefusedError) else "failing"
-        return Fetched(outcome=outcome, reason=str(error))
+        if error.status == 410 or isinstance(error, RefusedError):
+            return Fetched(outcome="gone" if error.status == 410 else "refused", reason=str(error))
+        return Fetched(outcome="failing", reason=str(error))
     return Fetched(outcome="done", content_type=answer.headers.get("content-type", "").lower(), content=answer.content)
