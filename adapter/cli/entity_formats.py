@@ -1,12 +1,11 @@
 """BrainNERD's outputs: entities as a long or a wide CSV table, and as highlighted text."""
 
-import csv
 import sys
 from collections.abc import Iterable, Iterator
 from html import escape
 from typing import get_args
 
-from mappings.sheets import inert_cell
+from adapter.research.sheets import csv_text
 from nlp.analysis import Analysis, Entity, Mention
 from nlp.labels import Cue, Injury
 
@@ -30,7 +29,7 @@ HTML_HEAD = (
 
 
 def write_rows(rows: Iterable[Iterable[object]]) -> None:
-    csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert_cell, row) for row in rows)
+    sys.stdout.write(csv_text(rows))
 
 
 def long_rows(report: str | int, analysis: Analysis) -> Iterator[tuple[object, ...]]:

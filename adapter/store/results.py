@@ -39,12 +39,13 @@ def coded_with(tx: Transaction, report_id: str) -> str | None:
 
 
 def _finding_rows(study: int, result: Result) -> Iterator[dict[str, Any]]:
-    seen = set()
+    seen, signed = set(), result.study.signed
     for position, finding in enumerate(result.findings):
         kind = finding.concept, finding.state
-        yield asdict(finding) | {"study": study, "position": position, "repeats": kind in seen}
+        yield asdict(finding) | {"study": study, "position": position, "signed": signed, "repeats": kind in seen}
         seen.add(kind)
 
 
 def _injury_rows(study: int, result: Result) -> list[dict[str, Any]]:
-    return [{"study": study, "injury": injury, "state": state} for injury, state in result.injuries.items()]
+    shared = {"study": study, "signed": result.study.signed}
+    return [shared | {"injury": injury, "state": state} for injury, state in result.injuries.items()]

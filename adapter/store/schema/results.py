@@ -5,7 +5,7 @@ intersects integers. They have no foreign keys, which PostgreSQL would check row
 removes a report's rows together. The views over these tables are in the migration.
 """
 
-from sqlalchemy import Boolean, Column, Date, Double, Index, Integer, String, Table
+from sqlalchemy import Boolean, Column, Date, Double, Index, Integer, String, Table, text
 
 from adapter.store.schema.core import Serial, metadata
 
@@ -39,6 +39,7 @@ study_findings = Table(
     Column("state", String, nullable=False),
     Column("concept", String),
     Column("repeats", Boolean, nullable=False),  # an earlier one has this concept and state, so a tally skips it
+    Column("signed", Boolean, nullable=False),  # as in `studies`, so that the tally of all reports needs no join
     Column("site", String),
     Column("organ", String, nullable=False),
     Column("certainty", String, nullable=False),
@@ -57,7 +58,16 @@ study_findings = Table(
     Column("radlex", String),
     Column("phrase", String),
     Column("withheld", String),
-    Index("ix_study_findings_cohort", "state", "concept", "study", "repeats", "change", "side", "injury"),
+    Index("ix_study_findings_cohort", "state", "concept", "study", "repeats", "signed", "change", "side", "injury"),
+    Index(
+        "ix_study_findings_nodules",
+        "study",
+        "size_mm",
+        "change",
+        "state",
+        sqlite_where=text("pulmonary_nodular = 1"),
+        postgresql_where=text("pulmonary_nodular"),
+    ),
 )
 
 # The brain injury summary: a row for each category that a head report mentions.
@@ -67,5 +77,6 @@ study_injuries = Table(
     Column("study", Serial, primary_key=True),
     Column("injury", String, primary_key=True),
     Column("state", String, nullable=False),
-    Index("ix_study_injuries_cohort", "injury", "state", "study"),
+    Column("signed", Boolean, nullable=False),
+    Index("ix_study_injuries_cohort", "injury", "state", "study", "signed"),
 )

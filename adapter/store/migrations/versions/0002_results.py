@@ -11,9 +11,9 @@ down_revision = "0001"
 _SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _REPORT = """s.report_id, s.patient_key, s.patient_id, s.accession, s."procedure", s.modality, s.exam_time, s.exam_date,
     s.language, s.source, s.model, s.mappings"""
-_FINDING = """f.finding_id, f.state, f.concept, f.site, f.organ, f.certainty, f.change, f.significance, f.side, f.acuity,
-    f.texture, f.injury, f.pulmonary_nodular, f.size_mm, f.sizes_mm, f.prior_size_mm, f.confidence, f.snomed, f.radlex,
-    f.phrase, f.withheld"""
+_FINDING = """f.finding_id, f.state, f.concept, f.site, f.organ, f.certainty, f.change, f.significance, f.side,
+    f.acuity, f.texture, f.injury, f.pulmonary_nodular, f.size_mm, f.sizes_mm, f.prior_size_mm, f.confidence,
+    f.snomed, f.radlex, f.phrase, f.withheld"""
 _INJURIES = """hemorrhage stroke hydrocephalus surgical_intervention herniation mass_effect midline_shift edema fluid
     lesion pneumocephalus vascular_malformation fracture density_high density_low density_mixed
     density_undifferentiated"""
@@ -30,9 +30,10 @@ def upgrade() -> None:
         "study_injuries",
         *_required(_SERIAL, "study"),
         *_required(sa.String(), "injury state"),
+        *_required(sa.Boolean(), "signed"),
         sa.PrimaryKeyConstraint("study", "injury", name=op.f("pk_study_injuries")),
     )
-    op.create_index("ix_study_injuries_cohort", "study_injuries", ["injury", "state", "study"])
+    op.create_index("ix_study_injuries_cohort", "study_injuries", ["injury", "state", "study", "signed"])
     states = ", ".join(map(_STATE.format, _INJURIES.split()))
     joined = "JOIN study_findings f ON f.study = s.number WHERE s.signed"
     op.execute(_VIEW.format(name="reports", columns=_REPORT, rest="WHERE s.signed"))
@@ -61,15 +62,23 @@ def _findings() -> None:
         "study_findings",
         *_required(_SERIAL, "study"),
         *_required(sa.Integer(), "position"),
-        *_required(sa.Boolean(), "repeats pulmonary_nodular"),
+        *_required(sa.Boolean(), "repeats signed pulmonary_nodular"),
         *_required(sa.String(), "state change finding_id organ certainty significance"),
         *_required(sa.Double(), "confidence"),
         *_optional(sa.Double(), "size_mm prior_size_mm"),
         *_optional(sa.String(), "concept site side acuity texture injury sizes_mm snomed radlex phrase withheld"),
         sa.PrimaryKeyConstraint("study", "position", name=op.f("pk_study_findings")),
     )
-    cohort = ["state", "concept", "study", "repeats", "change", "side", "injury"]
+    cohort = ["state", "concept", "study", "repeats", "signed", "change", "side", "injury"]
     op.create_index("ix_study_findings_cohort", "study_findings", cohort)
+    nodules = ["study", "size_mm", "change", "state"]
+    op.create_index(
+        "ix_study_findings_nodules",
+        "study_findings",
+        nodules,
+        sqlite_where=sa.text("pulmonary_nodular = 1"),
+        postgresql_where=sa.text("pulmonary_nodular"),
+    )
 
 
 def _required(kind: sa.types.TypeEngine[Any], names: str) -> list[sa.Column[Any]]:

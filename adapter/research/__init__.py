@@ -1,0 +1,1 @@
+"""Cohorts, exports and timelines, over the flat results. None of it is written to the EHR."""

@@ -1,0 +1,168 @@
+"""Reading the flat results: a cohort's reports, a page or all of them, and their tally."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Row, and_, func, or_, select
+
+from adapter.research.cohort import Cohort, Family, known
+from adapter.results import FlatFinding, Result, Study
+from adapter.store.database import Transaction
+from adapter.store.schema.results import studies, study_findings, study_injuries
+
+By = Literal["concept", "injury", "modality", "month"]
+Condition = ColumnElement[bool]
+
+BATCH = 1000  # reports that a stream holds at a time
+NEWEST_FIRST = (studies.c.exam_date.desc().nulls_last(), studies.c.number.desc())
+
+_STUDY = select(studies.c.number, *studies.c[Study.__struct_fields__])
+_IN_SUMMARY = {"present": "positive", "possible": "possible", "absent": "negative"}
+_OPEN = ("no_new", "held")
+
+
+class Page(Struct, frozen=True, kw_only=True):
+    total: int  # reports in the whole cohort
+    results: list[Result]
+
+
+class Count(Struct, frozen=True, kw_only=True):
+    name: str  # empty for what has no concept, modality or date
+    state: str  # empty for a modality or a month
+    reports: int
+
+
+def page(tx: Transaction, cohort: Cohort, limit: int = 50, offset: int = 0) -> Page:
+    """The newest exams first, and the undated last."""
+    numbers = select(studies.c.number).where(*_conditions(cohort)).order_by(*NEWEST_FIRST).limit(limit).offset(offset)
+    rows = tx.execute(_STUDY.where(studies.c.number.in_(numbers)).order_by(*NEWEST_FIRST)).all()
+    return Page(total=size(tx, cohort), results=_results(tx, rows))
+
+
+def size(tx: Transaction, cohort: Cohort) -> int:
+    return tx.execute(select(func.count()).select_from(studies).where(*_conditions(cohort))).scalar_one()
+
+
+def stream(tx: Transaction, cohort: Cohort) -> Iterator[Result]:
+    """All of the cohort, in the order in which it was stored."""
+    query = _STUDY.where(*_conditions(cohort)).order_by(studies.c.number).execution_options(yield_per=BATCH)
+    with tx.execute(query) as rows:
+        for batch in rows.partitions():
+            yield from _results(tx, batch)
+
+
+def of_report(tx: Transaction, report_id: str) -> Result | None:
+    return next(iter(_results(tx, tx.execute(_STUDY.where(studies.c.report_id == report_id)).all())), None)
+
+
+def tally(tx: Transaction, cohort: Cohort, by: str = "concept") -> list[Count]:
+    """How many of the cohort's reports have each value: months in order, the rest with the most frequent first."""
+    [by] = known("tally", [by.strip() or "concept"], get_args(By))
+    counts = _by_study(tx, cohort, by) if by in ("modality", "month") else _by_finding(tx, cohort, by)
+    totals: Counter[str] = Counter()
+    for each in counts if by != "month" else ():
+        totals[each.name] += each.reports * (each.state in ("", "present", "positive"))
+    return sorted(counts, key=lambda each: (-totals[each.name], each.name, -each.reports, each.state))
+
+
+def _by_study(tx: Transaction, cohort: Cohort, by: str) -> list[Count]:
+    column = studies.c.exam_date if by == "month" else studies.c.modality
+    counts: Counter[str] = Counter()
+    for value, reports in tx.execute(select(column, func.count()).where(*_conditions(cohort)).group_by(column)):
+        counts[str(value or "")[: len("2026-03")]] += reports
+    return [Count(name=name, state="", reports=reports) for name, reports in counts.items()]
+
+
+def _by_finding(tx: Transaction, cohort: Cohort, by: str) -> list[Count]:
+    table = study_injuries if by == "injury" else study_findings
+    query = select(table.c[by], table.c.state, func.count())
+    if by == "injury":
+        query = query.group_by(table.c.injury, table.c.state)
+    else:
+        query = query.where(table.c.state.in_(("present", "possible")), ~table.c.repeats)
+        query = query.group_by(table.c.state, table.c.concept)
+    # The sum keeps SQLite on the covering index: it would otherwise fetch the rows of one report after another.
+    member = (table.c.study + 0).in_(select(studies.c.number).where(*_conditions(cohort)))
+    rows = tx.execute(query.where(table.c.signed if cohort == Cohort() else member))
+    return [Count(name=name or "", state=state, reports=reports) for name, state, reports in rows]
+
+
+def _results(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Result]:
+    numbers, names = [row.number for row in rows], FlatFinding.__struct_fields__
+    findings: dict[int, list[FlatFinding]] = defaultdict(list)
+    injuries: dict[int, dict[Any, Any]] = defaultdict(dict)
+    query = select(study_findings.c.study, *study_findings.c[names]).where(study_findings.c.study.in_(numbers))
+    for number, *values in tx.execute(query.order_by(*study_findings.primary_key)):
+        findings[number].append(FlatFinding(**dict(zip(names, values, strict=True))))
+    for row in tx.execute(select(study_injuries).where(study_injuries.c.study.in_(numbers))):
+        injuries[row.study][row.injury] = row.state
+    return [
+        Result(
+            study=Study(**dict(zip(Study.__struct_fields__, values, strict=True))),
+            findings=tuple(findings[number]),
+            injuries=injuries[number],
+        )
+        for number, *values in rows
+    ]
+
+
+def _conditions(cohort: Cohort) -> Iterator[Condition]:
+    yield from _on_study(cohort)
+    for injury in cohort.injuries:
+        yield from _with_injury(cohort, injury)
+    for family in cohort.concepts:
+        yield _has_finding(cohort, _of_family(family, cohort.states))
+    if not (cohort.injuries or cohort.concepts) and (cohort.certainties or cohort.changes or cohort.sides):
+        yield _has_finding(cohort, study_findings.c.state.in_(cohort.states))
+    for injury in cohort.without_injuries:
+        yield studies.c.head & ~_has_summary(injury, ("positive", "possible", "unsettled"))
+    for family in cohort.without_concepts:
+        yield ~_has_finding(Cohort(), _undenied(family))
+
+
+def _on_study(cohort: Cohort) -> Iterator[Condition]:
+    if not cohort.unsigned:
+        yield studies.c.signed
+    if cohort.modalities:
+        yield studies.c.modality.in_(cohort.modalities)
+    if cohort.sources:
+        yield studies.c.source.in_(cohort.sources)
+    if cohort.since:
+        yield studies.c.exam_date >= cohort.since
+    if cohort.until:
+        yield studies.c.exam_date <= cohort.until
+
+
+def _with_injury(cohort: Cohort, injury: str) -> Iterator[Condition]:
+    """The summary decides. Only the findings know of a change, a side, and what is held or resolved."""
+    summarised = _IN_SUMMARY.keys() >= set(cohort.states)
+    if summarised:
+        yield _has_summary(injury, [_IN_SUMMARY[state] for state in cohort.states])
+    if not summarised or cohort.changes or cohort.sides:
+        yield _has_finding(cohort, and_(study_findings.c.state.in_(cohort.states), study_findings.c.injury == injury))
+
+
+def _of_family(family: Family, states: Sequence[str]) -> Condition:
+    """No subdural hemorrhage does not mean no hemorrhage, so a denial counts only for its own concept."""
+    found = and_(study_findings.c.state.in_(states), study_findings.c.concept.in_(family.kinds))
+    return found & or_(study_findings.c.state != "absent", study_findings.c.concept == family.key)
+
+
+def _undenied(family: Family) -> Condition:
+    """A report that says "no new hemorrhage" leaves open every kind of hemorrhage."""
+    state, concept = study_findings.c.state, study_findings.c.concept
+    named = and_(state.in_(("present", "possible", *_OPEN)), concept.in_(family.kinds + family.broader))
+    return named & or_(state.in_(_OPEN), concept.not_in(family.broader))
+
+
+def _has_finding(cohort: Cohort, which: Condition) -> Condition:
+    qualifiers = ((study_findings.c.change, cohort.changes), (study_findings.c.side, cohort.sides))
+    found = select(study_findings.c.study).where(which, *(column.in_(each) for column, each in qualifiers if each))
+    return studies.c.number.in_(found)
+
+
+def _has_summary(injury: str, states: Sequence[str]) -> Condition:
+    found = select(study_injuries.c.study).where(study_injuries.c.injury == injury, study_injuries.c.state.in_(states))
+    return studies.c.number.in_(found)
