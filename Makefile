@@ -6,7 +6,7 @@ VALIDATORS := .peers/validators
 R4_CORE := $(VALIDATORS)/hl7.fhir.r4.core.tgz
 SUSHI := .peers/sushi/node_modules/.bin/sushi
 
-.PHONY: install demo dev test check profiles
+.PHONY: install demo dev test test-programs check profiles
 
 install: .venv/installed
 
@@ -15,8 +15,14 @@ demo: install
 
 dev: .venv/installed-dev
 
-test: dev $(SEKMET)/bin/sekmet $(R4_CORE)
+test: test-programs dev $(SEKMET)/bin/sekmet $(R4_CORE)
 	$(BIN)/pytest -q
+
+# The tests start a PostgreSQL server and a browser of their own.
+test-programs:
+	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || \
+		{ echo "The tests need PostgreSQL's initdb, on PATH or in /usr/lib/postgresql: apt-get install postgresql"; exit 1; }
+	@command -v chromium >/dev/null || { echo "The tests need chromium on PATH: apt-get install chromium"; exit 1; }
 
 check: dev
 	$(BIN)/ruff check .

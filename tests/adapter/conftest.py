@@ -62,12 +62,12 @@ def patient(ehr):
 
 
 @pytest.fixture
-def database(request, tmp_path, monkeypatch):
+def database(request, tmp_path):
     """SQLite; or both in turn, in a test or module that uses `any_url`."""
     url = request.getfixturevalue("any_url") if "any_url" in request.fixturenames else None
-    if url:  # for commands to find it
-        monkeypatch.setenv("RADOBS_DATABASE_URL", url.get_secret_value())
-    with closing(Database(tmp_path, url)) as opened:
+    with closing(Database(tmp_path, url)) as opened, pytest.MonkeyPatch.context() as patch:
+        if url:  # for commands to find it
+            patch.setenv("RADOBS_DATABASE_URL", url.get_secret_value())
         yield opened
 
 

@@ -13,6 +13,7 @@ from sqlalchemy import (
     String,
     Table,
     UniqueConstraint,
+    event,
 )
 
 from adapter.store.text import Key
@@ -26,6 +27,14 @@ metadata = MetaData(
     }
 )
 Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+@event.listens_for(Column, "after_parent_attach")
+def _fit_index(column: Column[str], table: Table) -> None:
+    """In every table of ours, text with `index=True` is a `Key`. In a composite index or key, say so yourself."""
+    if column.index and type(column.type) is String and table.metadata is metadata:
+        column.type = Key()
+
 
 messages = Table(
     "messages",
@@ -75,8 +84,8 @@ reports = Table(
     Column("revision", Integer, nullable=False),  # rises with everything that calls for a new plan
     Column("stale_since", Double, index=True),  # null once this revision is planned
     Column("patient", LargeBinary),  # for whom the live ids were issued
-    Column("accession", Key, index=True),  # for display; `aliases` identifies
-    Column("problem", Key, index=True),
+    Column("accession", String, index=True),  # for display; `aliases` identifies
+    Column("problem", String, index=True),
     Column("planned", Double),
     Column("destinations", LargeBinary),  # all that it was ever planned for, which a remap keeps to
 )
