@@ -21,6 +21,7 @@ staged = Table(
     Column("id", String, primary_key=True),
     Column("digest", String, nullable=False),  # of the versions, the text that stands, the model and the mappings
     Column("input", String),  # a hash of what was analysed
+    Column("model", String),
     Column("versions", LargeBinary, nullable=False),
     Column("analysis", LargeBinary),
 )

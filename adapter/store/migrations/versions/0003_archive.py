@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("input", sa.String()),
+        sa.Column("model", sa.String()),
         sa.Column("versions", sa.LargeBinary(), nullable=False),
         sa.Column("analysis", sa.LargeBinary()),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_archive_reports")),
