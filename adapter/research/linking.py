@@ -11,7 +11,7 @@ from nlp.vocabulary.linking import Vocabulary
 
 # Two readings of one size may differ by this much: the larger of the two counts.
 SAME_MM, SAME_SHARE = 1.0, 0.2
-_ONE_LESION = {"pulmonary_nodule", "lung_mass"}  # a nodule is called a mass once it has grown
+NODULES = ("pulmonary_nodule", "lung_mass")  # one thing: a nodule is called a mass once it has grown
 
 
 class Point(Struct, frozen=True, kw_only=True):
@@ -74,7 +74,7 @@ def _instant(point: Point) -> datetime:
 def _fits(old: Point, new: Point, vocabulary: Vocabulary) -> bool:
     if new.change == "new" or (old.patient_key, old.injury, old.side) != (new.patient_key, new.injury, new.side):
         return False
-    one_kind = {old.concept, new.concept} <= _ONE_LESION or _nested(old.concept, new.concept, vocabulary.concept_line)
+    one_kind = {old.concept, new.concept} <= {*NODULES} or _nested(old.concept, new.concept, vocabulary.concept_line)
     one_place = not (old.site and new.site) or _nested(old.site, new.site, vocabulary.site_line)
     return one_kind and one_place and _sizes_allow(old, new)
 

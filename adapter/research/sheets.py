@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, get_args
 
 from msgspec import Struct
@@ -37,7 +37,8 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 def csv_chunks(sheet: Sheet) -> Iterator[bytes]:
     """In UTF-8, the header first."""
-    return (csv_text(rows).encode() for rows in chain([[list(sheet.columns)]], _batches(sheet)))
+    yield csv_text([sheet.columns]).encode()
+    yield from (csv_text(rows).encode() for rows in _batches(sheet))
 
 
 def write_parquet(sheet: Sheet, file: IO[bytes]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Select, exists, or_, select
 
-from adapter.research.linking import Point
+from adapter.research.linking import NODULES, Point
 from adapter.store.cohorts import NEWEST_FIRST, Condition
 from adapter.store.database import Transaction
 from adapter.store.schema.results import studies, study_findings
@@ -13,6 +13,10 @@ from adapter.store.schema.results import studies, study_findings
 BATCH = 100
 
 _SEEN = ("present", "possible")
+# The label also covers consolidation and opacities, which are followed only where they are measured.
+_NODULE = study_findings.c.pulmonary_nodular & (
+    study_findings.c.concept.in_(NODULES) | study_findings.c.size_mm.is_not(None)
+)
 
 
 def patient_keys(tx: Transaction, name: str) -> list[str]:
@@ -22,7 +26,7 @@ def patient_keys(tx: Transaction, name: str) -> list[str]:
 
 
 def points(tx: Transaction, keys: Collection[str]) -> list[Point]:
-    followed = or_(study_findings.c.pulmonary_nodular, study_findings.c.injury.is_not(None))
+    followed = or_(_NODULE, study_findings.c.injury.is_not(None))
     # Not `state IN`, for which SQLite would go through that index and so through every patient's findings.
     seen = (study_findings.c.state + "").in_((*_SEEN, "resolved"))
     return [Point(**row) for row in tx.execute(_points(studies.c.patient_key.in_(keys), followed, seen)).mappings()]
@@ -40,7 +44,9 @@ def may_have_grown(tx: Transaction, offset: int) -> Iterator[list[Point]]:
         smaller.c.size_mm < study_findings.c.size_mm,
     )
     seen, worse = (study_findings.c.state + "").in_(_SEEN), study_findings.c.change == "worse"
-    query = _points(study_findings.c.pulmonary_nodular, seen, or_(worse, had_smaller))
+    # The small index of nodules rules most reports out before their rows are read.
+    listed = select(study_findings.c.study).where(study_findings.c.pulmonary_nodular).correlate(None)
+    query = _points((studies.c.number + 0).in_(listed), _NODULE, seen, or_(worse, had_smaller))
     query = query.order_by(*NEWEST_FIRST, study_findings.c.position).offset(offset)
     with tx.execute(query.execution_options(yield_per=BATCH)) as rows:
         for batch in rows.mappings().partitions():

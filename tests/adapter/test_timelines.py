@@ -100,6 +100,7 @@ def test_timelines_and_growing_nodules(any_database, tmp_path, monkeypatch):
         chest("second", 4, 7.0),
         chest("draft", 8, 20.0, status="unsigned"),
         chest("held", 9, 20.0, confidence=0.1, change="worse"),
+        result("pneumonia", said("consolidation", "lung", pulmonary_nodular=True, change="worse"), procedure="XR"),
         chest("other", 5, 9.0, mrn="P2"),
         chest("nameless", None, 9.0, mrn=None, change="worse"),
         chest("worse", 6, 9.0, mrn="first", change="worse"),
