@@ -86,10 +86,23 @@ def postgres_url(postgres):
     postgres.drop(url)
 
 
+@pytest.fixture(scope="session")
+def migrated(postgres, tmp_path_factory):
+    """The name of a database with the tables, as a copy is quicker than the migrations."""
+    url = postgres.new_database()
+    Database(tmp_path_factory.getbasetemp(), SecretStr(url)).close()
+    return url.rpartition("/")[2]
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def any_url(request):
     """`database_url`, for a test that runs on both databases."""
-    return SecretStr(request.getfixturevalue("postgres_url")) if request.param == "postgresql" else None
+    if request.param == "sqlite":
+        return None
+    postgres = request.getfixturevalue("postgres")
+    url = postgres.new_database(f"TEMPLATE {request.getfixturevalue('migrated')}")
+    request.addfinalizer(lambda: postgres.drop(url))
+    return SecretStr(url)
 
 
 @pytest.fixture
