@@ -1,4 +1,4 @@
-"""The bearer token that every route but health requires, and the lesser one that a FHIR server is given."""
+"""The built-in tokens: the admin's, and the lesser one that a FHIR server is given."""
 
 import hmac
 import os

@@ -2,38 +2,48 @@
 
 from fastapi import APIRouter, Request, Response
 
+from adapter.access.roles import Action
 from adapter.pipeline import RELEASE
 from adapter.store import search
-from adapter.store.database import Database
 from adapter.web import query
 from adapter.web.responses import as_fhir, outcome
+from adapter.web.visit import Caller, Viewer
 from fhir_profiles import package
 from fhir_profiles.elements import Json, filled
 
+router = APIRouter(prefix="/fhir")
 
-def routes(database: Database) -> APIRouter:
-    router = APIRouter(prefix="/fhir")
 
-    @router.get("/metadata")
-    def capabilities(request: Request) -> Response:
-        return as_fhir(_statement(request))
+@router.get("/metadata")
+def capabilities(visit: Caller) -> Response:
+    """A sender may read it too, as HAPI's client does before it sends."""
+    return as_fhir(_statement(visit.request))
 
-    @router.get("/Observation")
-    def find(request: Request) -> Response:
-        try:
-            wanted = query.parse(request.query_params.multi_items())
-        except ValueError as error:
-            return outcome(400, str(error))
-        with database.read() as tx:
-            return as_fhir(_searchset(search.find(tx, wanted), request))
 
-    @router.get("/{kind}/{resource_id}")
-    def read(kind: str, resource_id: str) -> Response:
-        with database.read() as tx:
-            resource = search.read(tx, kind, resource_id)
-        return as_fhir(resource) if resource else outcome(404, "there is no such resource")
+@router.get("/Observation")
+def find(visit: Viewer) -> Response:
+    parameters = visit.request.query_params.multi_items()
+    try:
+        wanted = query.parse(parameters)
+    except ValueError as error:
+        return outcome(400, str(error))
+    with visit.database.read() as tx:
+        page = search.find(tx, wanted)
+    criteria = "&".join(f"{name}={value}" for name, value in parameters)
+    visit.audit(Action.SEARCH, "Observation", criteria=criteria, returned=len(page.observations))
+    return as_fhir(_searchset(page, visit.request))
 
-    return router
+
+@router.get("/{kind}/{resource_id}")
+def read(visit: Viewer, kind: str, resource_id: str) -> Response:
+    with visit.database.read() as tx:
+        resource = search.read(tx, kind, resource_id)
+    if not resource:
+        return outcome(404, "there is no such resource")
+    subject = resource.get("subject", {})
+    patient = subject.get("identifier", {}).get("value") or subject.get("reference")
+    visit.audit(Action.VIEW, f"{kind} {resource_id}", patient=patient)
+    return as_fhir(resource)
 
 
 def _statement(request: Request) -> Json:

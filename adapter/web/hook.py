@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from msgspec import Struct
 
@@ -20,6 +20,7 @@ from adapter.store import sweeps
 from adapter.store.database import Database
 from adapter.web.credential import is_signed
 from adapter.web.responses import as_fhir, issue, outcome
+from adapter.web.visit import Sender
 from fhir_profiles.elements import Json, filled
 
 _DELETED = "X-Medplum-Deleted-Resource"
@@ -39,8 +40,8 @@ def routes(database: Database, intake: Intake, settings: Settings) -> APIRouter:
     @router.post("")
     @router.post("/{path:path}")
     @router.put("/{path:path}")
-    async def receive(request: Request) -> Response:
-        raw = await _body(request, settings.max_message_bytes)
+    async def receive(_visit: Sender, request: Request) -> Response:
+        raw = await request.body()
         if _DELETED in request.headers:  # no signature covers this header, and some releases sign another body
             return await run_in_threadpool(hook.deleted, address(request.headers[_DELETED]))
         if secret and not is_signed(raw, request.headers.get("X-Signature", ""), secret.get_secret_value()):
@@ -48,7 +49,7 @@ def routes(database: Database, intake: Intake, settings: Settings) -> APIRouter:
         return await run_in_threadpool(hook.received, raw, _target(request))
 
     @router.delete("/{path:path}")
-    def delete(request: Request) -> Response:
+    def delete(_visit: Sender, request: Request) -> Response:
         return hook.deleted(_target(request))
 
     return router
@@ -124,15 +125,3 @@ def _answer(body: Json, receipt: _Receipt) -> Response:
 def _target(request: Request) -> Address | None:
     segments = request.path_params.get("path", "").partition("/_history/")[0].strip("/").split("/")
     return address("/".join(segments[-2:])) if segments[-1] != REPORT else None
-
-
-async def _body(request: Request, limit: int) -> bytes:
-    too_long = HTTPException(413, f"the body is over the limit of {limit:,} bytes")
-    if int(request.headers.get("Content-Length", 0)) > limit:
-        raise too_long
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise too_long
-    return bytes(body)

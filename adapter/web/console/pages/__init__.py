@@ -1,0 +1,1 @@
+"""One module a page. `adapter.web.console` says how to add one."""
