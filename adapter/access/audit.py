@@ -15,7 +15,7 @@ from adapter.store.database import Database, Transaction
 __all__ = ["HEADINGS", "Action", "Event", "Search", "events", "operator", "record", "row"]
 
 HEADINGS = ("Time", "Who", "Address", "Action", "What", "Detail")
-LONGEST = 2000  # characters of one value
+LONGEST = 10_000  # characters of one value
 BATCH = 1000
 
 

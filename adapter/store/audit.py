@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
+from typing import Any
 
 from msgspec import Struct
 from sqlalchemy import ColumnElement, insert, or_, select
@@ -40,7 +41,11 @@ def add(tx: Transaction, now: float, actor: str, address: str, action: str, what
 
 def find(tx: Transaction, search: Search, limit: int) -> list[Event]:
     rows = tx.execute(select(audit).where(*_conditions(search)).order_by(audit.c.id.desc()).limit(limit))
-    return [Event(**row._asdict() | {"at": datetime.fromtimestamp(row.at, UTC)}) for row in rows]
+    return [_event(**row._asdict()) for row in rows]
+
+
+def _event(at: float, **rest: Any) -> Event:
+    return Event(at=datetime.fromtimestamp(at, UTC), **rest)
 
 
 def _conditions(search: Search) -> Iterator[ColumnElement[bool]]:
