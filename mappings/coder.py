@@ -64,7 +64,7 @@ class Coder:
         words = self.vocabulary
         terms = [
             sorted((term.key, term.phrase, sorted(term.organs), term.near) for term in each)
-            for each in (words.concept_terms, words.site_terms)
+            for each in (words.concept_terms, words.site_terms, *(table.listed for table in words.chinese))
         ]
         rows = sorted(map(msgspec.structs.astuple, self.rows))
         writing = [sorted(self.negatives), self.denials, sorted(self.suppressed)]

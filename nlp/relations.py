@@ -5,12 +5,18 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from nlp.analysis import Mention
+from nlp.vocabulary.chinese import HAN
 from nlp.vocabulary.linking import Vocabulary
 
-_ANOTHER = re.compile(r"\b(?:another|additional|second|third|further|separate|other)\b(?:\W+\w+){0,6}\W*$", re.I)
+_ANOTHER = re.compile(
+    r"\b(?:another|additional|second|third|further|separate|other)\b(?:\W+\w+){0,6}\W*$"
+    r"|(?:另|(?<![未所])见|探及)[^，,。；;]*$",  # Chinese says "is seen" only of what it has not named yet
+    re.I,
+)
+_THE_REST = re.compile("余|其他|其它|新")
 _CORRECTS = re.compile(
     r"correct|error|erroneous|mistak|typo|should (?:read|state|say|have)|rather than|instead"
-    r"|\bnot (?:\w+ ){0,2}(?:left|right)\b",
+    r"|\bnot (?:\w+ ){0,2}(?:left|right)\b|更正|应为|笔误",
     re.I,
 )
 _ADDS = re.compile(r"\balso\b|addition|omitted|as well", re.I)
@@ -86,6 +92,8 @@ class Relations:
         kin = (self.mentions[k] for k in self.kin(denied))
         restated = any(m.section == b.section and m.certainty != "absent" for m in kin)
         flat = b.phrase.lower().removeprefix(f"{b.side} ") == " ".join(b.text.lower().split())
+        if HAN.search(b.phrase):
+            flat = bool(b.site) and a.site == b.site and not _THE_REST.search(self.text, b.sentence[0], b.end)
         return flat and a.concept == b.concept and self._covers(denied, said) and not restated
 
     def _covers(self, denied: int, said: int) -> bool:
@@ -106,7 +114,10 @@ class Relations:
         return not one_is_new and _agree(a.acuity, b.acuity) and _sizes_agree(a, b)
 
     def _same_place(self, i: int, j: int) -> bool:
-        return _agree(self.mentions[i].side, self.mentions[j].side) and _nested(self.sites[i], self.sites[j])
+        a, b = self.mentions[i], self.mentions[j]
+        if HAN.search(a.phrase) and a.place and b.place and not (a.site and b.site):
+            return a.place == b.place  # a structure that the tables lack is not every structure
+        return _agree(a.side, b.side) and _nested(self.sites[i], self.sites[j])
 
     def _is_another(self, index: int) -> bool:
         mention = self.mentions[index]

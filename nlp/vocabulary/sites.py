@@ -75,13 +75,13 @@ class SiteFinder:
             if terms and (site := self._one(terms, listed=not said.isdisjoint(_LISTING))):
                 written = said & _SIDES
                 if len(written) != 1:
-                    return self._on_side(site, side), terms
+                    return self.on_side(site, side), terms
                 if side is None or side in written:
-                    return self._on_side(site, *written), terms
+                    return self.on_side(site, *written), terms
                 side = None  # the words and the model disagree, so neither is trusted
                 break
         own = self._own.get(organ)
-        return (self._on_side(own.key, side), [own]) if own else (None, [])
+        return (self.on_side(own.key, side), [own]) if own else (None, [])
 
     def overlying(self, site: str) -> str:
         """The space over a part of the brain. What is in a ventricle, or outside the brain already, stays there."""
@@ -104,7 +104,7 @@ class SiteFinder:
             lines = [line for line in lines if not any(line[0] in other[1:] for other in lines)]
         return covering(lines)
 
-    def _on_side(self, site: str, side: str | None) -> str | None:
+    def on_side(self, site: str, side: str | None) -> str | None:
         if side is None:
             return site
         fitting = next((key for key in self._lines[site] if self._sites[key].side in ("", side)), None)

@@ -1,8 +1,10 @@
 """Phrases with their conditions, and an index that finds those which a mention's words satisfy."""
 
+import csv
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from importlib.resources import files
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -23,6 +25,17 @@ class Term(Struct, frozen=True, kw_only=True):
     organs: frozenset[str] = frozenset()
     near: str = ""  # alternatives joined by "|"; "injury:fluid" asks for that category, "words:1" for one word
     source: str = ""  # file and line
+
+
+def rows(name: str, folder: str = "vocabulary") -> Iterator[dict[str, str]]:
+    return csv.DictReader(files("nlp").joinpath(folder, name).read_text("utf-8").splitlines())
+
+
+def read_terms(name: str, folder: str = "vocabulary") -> Iterator[Term]:
+    for line, row in enumerate(rows(name, folder), 2):
+        organs, source = frozenset(row["organs"].split()), f"{folder}/{name}:{line}".removeprefix("vocabulary/")
+        for phrase in row["phrases"].split("|"):
+            yield Term(phrase=phrase, key=row["key"], organs=organs, near=row["near"], source=source)
 
 
 class Match(NamedTuple):
