@@ -17,7 +17,7 @@ _ITEM = re.compile("(?:[侵累波涉]及|合并|[^、及或和伴并])+")
 _OPENING = re.compile(
     "[均仍尚暂亦也]?(?:未见|未发现|未探及|未|无(?!回声|信号|肺纹理))(?:明显|明确)?|首先考虑|考虑为?|符合|提示"
 )
-_NO_LESION = re.compile("^原.*区$|[壁门膜]$|^无强化|钙化带|[术疗]后")
+_NO_LESION = re.compile("^原.*区$|^正常|[壁门膜]$|^无强化|钙化带|[术疗]后")
 _SOME_LESION = re.compile("(?:灶|突起|[状片形样]影)$")
 _PAST = re.compile("[^，,。；;建请]{0,8}?(?:[术疗]后|病?史|复查|随访)|[，,][^，,。；;建请]{0,6}[术疗]后(?!改变)")
 _REMOVED = re.compile("[^，,。；;建请]{0,4}(?:切除|摘除|清扫|根治)术?后|术后")
@@ -89,7 +89,7 @@ class _Reader:
     def _of_structure(self, triplet: Triplet) -> None:
         key = (triplet.sentence, _subject(triplet))
         last = self._last.get(key)
-        said = list(self._said(triplet))
+        said = list(self._said(self._unplaced(triplet) if last is None else triplet))
         change = values.change_of(triplet.value)
         only_change = change != "indeterminate" and not any(each.concept for each in said)
         if last is not None and self._found[last].certainty != "absent":
@@ -107,6 +107,14 @@ class _Reader:
             if each.concept or (each.certainty != "absent" and not _says_nothing(each.text)):
                 self._last[key] = len(self._found)
                 self._found.append(each)
+
+    def _unplaced(self, triplet: Triplet) -> Triplet:
+        """A diagnosis at the end of a sentence is not in the last structure that was called normal."""
+        earlier = [each for each in self._about[_subject(triplet)] if triplet.sentence[0] <= each.start < triplet.start]
+        concludes = values.is_hedged(triplet.value) or triplet.value.startswith(("符合", "提示"))
+        if concludes and earlier and all(values.is_normal(e.value) or values.is_negated(e.value) for e in earlier):
+            return replace(triplet, primary=None, subsidiary=None, location=None)
+        return triplet
 
     def _said(self, triplet: Triplet) -> Iterator[Mention]:
         """A mention, linked or not, for each item of the value. All share its negation or hedge."""
