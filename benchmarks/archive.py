@@ -79,7 +79,8 @@ def job(given: argparse.Namespace, folder: Path) -> str:
     )
     return (
         f"{last:,} reports, {done.progress.analysed:,} analysed: {last / (time.monotonic() - started):,.0f} a second, "
-        f"{(last - first) / (wall_end - wall):,.0f} once started; coordinator {1000 * (cpu_end - cpu) / (last - first):.3f} "
+        f"{(last - first) / (wall_end - wall):,.0f} once started; "
+        f"coordinator {1000 * (cpu_end - cpu) / (last - first):.3f} "
         f"ms of CPU a report; peak memory {own:.0f} MB in the coordinator, {workers:.0f} MB in the largest worker"
     )
 

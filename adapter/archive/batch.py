@@ -62,11 +62,12 @@ class Prepared(Struct, frozen=True, kw_only=True):
 
 
 class Batch(Struct, frozen=True, kw_only=True):
-    read: int
-    skipped: int
+    read: int = 0
+    skipped: list[str] = []  # the reason for each
     reports: list[Prepared]
-    failures: list[Failure]
+    failures: list[Failure] = []
 
 
-def arrival(job_id: int, chunk: int, entry: int) -> int:
-    return job_id << 44 | chunk << 20 | entry
+def arrival(job_id: int, chunk: int) -> int:
+    """That of a chunk's first entry."""
+    return job_id << 44 | chunk << 20

@@ -36,7 +36,7 @@ class Progress(Struct, frozen=True, kw_only=True):
     exhausted: bool = False  # only deferred versions are left
     seconds: float = 0
     read: int = 0
-    skipped: int = 0  # outside the filters, or no radiology report
+    skipped: dict[str, int] = {}  # by reason: outside the filters, or no radiology report
     analysed: int = 0  # by the model
     unchanged: int = 0  # done before, with the same text and versions
     unaddressed: int = 0  # they name no patient, so they cannot be applied

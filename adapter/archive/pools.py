@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Connection
 
 from msgspec import Struct
@@ -76,7 +77,7 @@ def local(order: Order, workers: int) -> Iterator[Pool]:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     with theirs, ProcessPoolExecutor(workers, context, _attach, (theirs,)) as executor, ours:
-        yield Pool(submit=partial(executor.submit, _perform_attached, order), depth=lambda: AHEAD * workers)
+        yield Pool(submit=lambda task: executor.submit(_perform_attached, order, task), depth=lambda: AHEAD * workers)
 
 
 @contextmanager
@@ -85,9 +86,7 @@ def cluster(order: Order, address: str) -> Iterator[Pool]:
     if not order.settings.database_url:
         raise SetupError("the workers of a cluster read the store, which must be PostgreSQL: set `database_url`")
     try:
-        from distributed import Client
-
-        client = Client(address, timeout=10, set_as_default=False)
+        client = import_module("distributed").Client(address, timeout=10, set_as_default=False)
     except ImportError as error:
         raise SetupError("a cluster needs Dask: pip install 'radobs[cluster]'") from error
     except (OSError, ValueError, TypeError) as error:

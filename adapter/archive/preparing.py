@@ -9,6 +9,7 @@ from adapter.archive import grouping
 from adapter.archive.batch import Prepared, Staged
 from adapter.archive.cases import Case
 from adapter.archive.effects import effects
+from adapter.archive.grouping import Group
 from adapter.archive.job import Change, Failure, Versions
 from adapter.digest import digest
 from adapter.identity.versions import standing
@@ -41,14 +42,11 @@ def prepared(case: Case, analysis: Outcome | None, plan: Plan, versions: Version
     sound = analysis if isinstance(analysis, Analysis) else None
     state = digest([encoded, case.report, versions.model, versions.mappings, sound is None])
     is_new = not case.staged or case.staged.digest != state
-    arrival, place = (
-        (group.arrived[-1].arrival, group.arrived[-1].place) if group.arrived else (0, f"report {group.id}")
-    )
     names = {name for each in group.arrived for name in each.report.aliases}
     return Prepared(
         id=group.id,
         claims=(group.id, *(f"{name.kind} {name.issuer} {name.value}" for name in names)),
-        arrival=arrival,
+        arrival=group.arrived[-1].arrival if group.arrived else 0,
         arrived=json.encode(group.arrived),
         known=case.staged is not None,
         held=case.live is not None,
@@ -58,7 +56,7 @@ def prepared(case: Case, analysis: Outcome | None, plan: Plan, versions: Version
         unaddressed=not grouping.addressed(group.arrived) and bool(group.arrived) and not plan.problem,
         result=plan.result if is_new and not case.live else None,
         change=_change(case, state, plan),
-        failure=Failure(key=group.id, arrival=arrival, place=place, reason=plan.problem) if plan.problem else None,
+        failure=_failure(group, plan.problem),
     )
 
 
@@ -66,6 +64,14 @@ def _sendable(case: Case) -> bool:
     """A job over the store refreshes what only an archive has, but must not send it."""
     addressed = case.report.status == "cancelled" or not case.report.patient.problem
     return addressed and bool(grouping.addressed(case.group.arrived) if case.versions else case.live)
+
+
+def _failure(group: Group, problem: str | None) -> Failure | None:
+    """A version that could not be read is listed already."""
+    if not problem or any(each.report.unreadable == problem for each in group.arrived):
+        return None
+    arrival, place = (group.arrived[-1].arrival, group.arrived[-1].place) if group.arrived else (0, group.id)
+    return Failure(key=group.id, arrival=arrival, place=place, reason=problem)
 
 
 def _blank(case: Case) -> History:
@@ -76,10 +82,10 @@ def _staged(case: Case, state: str, versions: bytes, analysis: Analysis | None) 
     return Staged(
         id=case.group.id,
         digest=state,
-        input=analysis and analysis_input(case.report),
-        model=analysis and analysis.model,
+        input=analysis_input(case.report) if analysis else None,
+        model=analysis.model if analysis else None,
         versions=versions,
-        analysis=analysis and json.encode(replace(analysis, text="")),
+        analysis=json.encode(replace(analysis, text="")) if analysis else None,
     )
 
 

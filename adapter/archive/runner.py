@@ -1,7 +1,7 @@
 """The coordinator: it hands out tasks, and writes what comes back in their order, each with its cursor."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import suppress
@@ -24,6 +24,7 @@ from adapter.store import archive_jobs, staging
 from adapter.store.database import Database
 from nlp.analyzer import Analyzer
 
+REASONS = 10  # for passing over, that are counted apart; they may quote a code of the source
 PATIENCE = 0.5  # seconds between looks at whether to stop, while a worker is busy
 
 
@@ -140,7 +141,7 @@ class Runner:
             share=step.share,
             seconds=before.seconds + self._clock - started,
             read=before.read + batch.read,
-            skipped=before.skipped + batch.skipped,
+            skipped=_tallied(before.skipped, batch.skipped),
             analysed=before.analysed + sum(each.analysed for each in sound),
             unchanged=before.unchanged + sum(each.staged is None for each in sound),
             unaddressed=before.unaddressed + sum(each.unaddressed for each in sound),
@@ -159,3 +160,10 @@ class Runner:
     def _fail(self, reason: str) -> None:
         with suppress(_StoppedError):
             self._save(replace(self._job, state="failed", reason=reason))
+
+
+def _tallied(before: dict[str, int], reasons: list[str]) -> dict[str, int]:
+    counts = Counter(before)
+    for reason in reasons:
+        counts[reason if reason in counts or len(counts) < REASONS else "other reasons"] += 1
+    return dict(counts)

@@ -20,11 +20,12 @@ def account(job: Job, totals: Totals) -> Iterator[str]:
     made = job.progress
     yield f"Job {job.id}, {job.status}: {progress(job)}"
     if job.reason:
-        yield f"It stopped because {job.reason}"
+        yield f"Stopped: {job.reason}"
     yield (
         f"read: {made.read:,}, analysed: {made.analysed:,}, done before: {made.unchanged:,}, "
-        f"passed over: {made.skipped:,}, failed: {totals.failed:,}"
+        f"passed over: {sum(made.skipped.values()):,}, failed: {totals.failed:,}"
     )
+    yield from (f"Passed over, {count:,}: {reason}" for reason, count in made.skipped.items())
     if made.unaddressed:
         yield f"For research only, as they lack a patient or an accession with its system: {made.unaddressed:,}"
     yield (

@@ -9,8 +9,8 @@ from adapter import pipeline
 from adapter.archive import cases, grouping, preparing, sources
 from adapter.archive.batch import Arrived, Batch, Deferred, Outdated, Prepared, Task, arrival
 from adapter.archive.cases import Case
-from adapter.archive.job import Failure, Versions
-from adapter.archive.sources import Chunk, Selection
+from adapter.archive.job import Versions
+from adapter.archive.sources import Entry, Selection
 from adapter.archive.sources.reading import passed_over
 from adapter.errors import SetupError, UnreadableError
 from adapter.logs import log_failure
@@ -57,33 +57,35 @@ class Worker:
             )
 
     def perform(self, task: Task) -> Batch:
-        work, model = task.work, self._analyzer.version
+        work = task.work
         if isinstance(work, Outdated):
-            with self.database.read() as tx:
-                found = [each for each in cases.of_outdated(tx, work, model) if self._is_wanted(each)]
-            return Batch(read=len(work.ids), skipped=len(work.ids) - len(found), reports=self._all(found), failures=[])
-        read, arrived, failures = self._read(task.number, work)
-        skipped = read and read - len(arrived) - len(failures)
-        with self.database.read() as tx:
-            found, refused = cases.of_arrived(tx, arrived, model)
-        return Batch(read=read, skipped=skipped, reports=self._all(found), failures=failures + refused)
-
-    def _is_wanted(self, case: Case) -> bool:
-        """A live report that is parked, cancelled or purged has no text to read anew."""
-        report = replace(case.report, modality=case.report.modality or normalised(case.report.procedure))
-        return preparing.needs_analysis(case) and not passed_over(report, self.order.selection)
-
-    def _read(self, number: int, work: Chunk | Deferred) -> tuple[int, list[Arrived], list[Failure]]:
+            return self._outdated(work)
         if isinstance(work, Deferred):
-            return 0, [each for row in work.rows.values() for each in row], []
-        entries, arrived, failures = sources.read(work, self.order.selection, self.order.settings), [], []
-        for index, entry in enumerate(entries):
-            position, content = arrival(self.order.job_id, number, index), entry.content
-            if problem := _no_version(content):
-                failures.append(grouping.failure(position, entry.place, problem, entry.raw))
-            elif isinstance(content, Report):
-                arrived.append(Arrived(arrival=position, place=entry.place, report=content))
-        return len(entries), arrived, failures
+            return self._arrived([each for row in work.rows.values() for each in row])
+        entries = sources.read(work, self.order.selection, self.order.settings)
+        placed = [*enumerate(entries, arrival(self.order.job_id, task.number))]
+        versions = ((n, each.place, each.content) for n, each in placed if isinstance(each.content, Report))
+        batch = self._arrived([Arrived(arrival=n, place=place, report=r) for n, place, r in versions if _is_version(r)])
+        faults = [grouping.failure(n, each.place, fault, each.raw) for n, each in placed if (fault := _fault(each))]
+        skipped = [each.content.reason for each in entries if isinstance(each.content, Skipped)]
+        return replace(batch, read=len(entries), skipped=skipped, failures=faults + batch.failures)
+
+    def _arrived(self, arrived: Sequence[Arrived]) -> Batch:
+        with self.database.read() as tx:
+            found, refused = cases.of_arrived(tx, arrived, self._analyzer.version)
+        return Batch(reports=self._all(found), failures=refused)
+
+    def _outdated(self, work: Outdated) -> Batch:
+        with self.database.read() as tx:
+            found = [(case, self._passed_over(case)) for case in cases.of_outdated(tx, work, self._analyzer.version)]
+        wanted, skipped = [case for case, reason in found if not reason], [reason for _, reason in found if reason]
+        return Batch(read=len(found), skipped=skipped, reports=self._all(wanted))
+
+    def _passed_over(self, case: Case) -> str | None:
+        if not preparing.needs_analysis(case):
+            return "it is cancelled, or has no text that can be read"
+        report = replace(case.report, modality=case.report.modality or normalised(case.report.procedure))
+        return passed_over(report, self.order.selection)
 
     def _all(self, found: Sequence[Case]) -> list[Prepared]:
         readable = {each.group.id: each for each in found if preparing.needs_analysis(each)}
@@ -103,8 +105,12 @@ class Worker:
         return preparing.prepared(case, analysis, plan, self.order.versions, analysed=analysed)
 
 
-def _no_version(content: Report | Skipped | UnreadableError) -> str | None:
+def _is_version(report: Report) -> bool:
     """As at intake, an unreadable version supersedes what came before, while an empty one erases nothing."""
-    if isinstance(content, Report):
-        return None if content.unreadable else content.problem
-    return str(content) if isinstance(content, UnreadableError) else None
+    return bool(report.unreadable or not report.problem)
+
+
+def _fault(entry: Entry) -> str | None:
+    if isinstance(entry.content, Report):
+        return None if entry.content.confirms else entry.content.problem
+    return str(entry.content) if isinstance(entry.content, UnreadableError) else None

@@ -163,8 +163,9 @@ def resume(
     from adapter.archive import control
 
     given = {"device": device, "workers": workers, "scheduler": scheduler}
-    changes = {name: value for name, value in given.items() if value is not None}
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     with existing_store(config, data_dir) as database:
+        control.notice_kills(database)
         if control.get(database, job).in_service:
             output.follow(database, control.resume(database, job, **changes), wait=False)
             return

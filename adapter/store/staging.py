@@ -12,7 +12,7 @@ from adapter.store.archive_names import AT_ONCE, SAME_NAME, slices
 from adapter.store.bulk import insert_all, upsert
 from adapter.store.database import Transaction
 from adapter.store.reports import mark_stale
-from adapter.store.schema import analyses, messages, outbox, reports
+from adapter.store.schema import analyses, destinations, messages, outbox, reports
 from adapter.store.schema.archive import deferred, names, staged
 
 
@@ -67,8 +67,8 @@ def backlog(tx: Transaction, now: float, limit: int) -> int:
     """What the service's stages have before them, each counted up to `limit`."""
     queues = (
         select(messages.c.id).where(messages.c.state == "new"),
-        select(reports.c.id).where(reports.c.stale_since.is_not(None)),
-        select(outbox.c.report_id).where((outbox.c.due <= now) | outbox.c.pausing.is_(True)),
+        select(reports.c.id).where(reports.c.stale_since > 0),  # for IS NOT NULL, SQLite would scan the table
+        select(outbox.c.report_id).where(outbox.c.destination.in_(select(destinations.c.name)), outbox.c.due <= now),
     )
     return sum(len(tx.execute(queue.limit(limit)).all()) for queue in queues)
 
