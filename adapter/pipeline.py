@@ -9,6 +9,7 @@ from adapter.errors import SetupError, UnreadableError
 from adapter.identity.matching import Signature, signature
 from adapter.logs import log_failure
 from adapter.report import Patient, Report
+from adapter.takes import Takes
 from fhir_profiles.elements import Json, filled
 from fhir_profiles.observation import SUMMARY, finding_observation, summary_observation
 from fhir_profiles.origin import Origin, device, document
@@ -64,9 +65,9 @@ def count_ids(analysis: Analysis) -> int:
     return 2 + len(analysis.findings)
 
 
-def resources(report: Report, analysis: Analysis, ids: Sequence[str], coder: Coder, *, unsigned: bool) -> list[Json]:
+def resources(report: Report, analysis: Analysis, ids: Sequence[str], coder: Coder, takes: Takes) -> list[Json]:
     """What should be written, given an id for each of `signatures(analysis)`."""
-    if report.status == "cancelled" or (report.status == "unsigned" and not unsigned):
+    if report.status == "cancelled" or (report.status == "unsigned" and not takes.unsigned):
         return []
     document_id, summary_id, *finding_ids = ids
     software = device(release=RELEASE, model=analysis.model, mappings=coder.version)

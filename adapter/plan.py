@@ -9,6 +9,7 @@ from adapter import pipeline
 from adapter.identity.matching import Signature, match
 from adapter.report import Patient, Report
 from adapter.results import Result, Source, result_of
+from adapter.takes import Takes
 from fhir_profiles.elements import Json
 from mappings.coder import Coder
 from nlp.analysis import Analysis
@@ -31,7 +32,7 @@ def plan(
     source: Source,
     stored: Mapping[str, Signature],
     stored_for: Patient,
-    takes_unsigned: Mapping[str, bool],
+    takes: Mapping[str, Takes | bool],
     coder: Coder,
 ) -> Plan:
     """Ids are kept where they match, unless the report has moved to another patient."""
@@ -42,8 +43,10 @@ def plan(
     kept = match(stored if stored_for.same_as(report.patient) else {}, found)
     ids = [finding_id or str(uuid.uuid4()) for finding_id in kept]
     resources = {
-        destination: pipeline.resources(report, mapped, ids, coder, unsigned=unsigned)
-        for destination, unsigned in takes_unsigned.items()
+        destination: pipeline.resources(
+            report, mapped, ids, coder, each if isinstance(each, Takes) else Takes(unsigned=each)
+        )
+        for destination, each in takes.items()
     }
     result = result_of(report, mapped, ids, coder, report_id=report_id, source=source)
     return Plan(findings=dict(zip(ids, found, strict=True)), resources=resources, result=result)

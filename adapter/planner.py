@@ -16,6 +16,7 @@ from adapter.settings import LOCAL, Settings
 from adapter.store import outbox, overlays, reports, resources, results, search
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import History
+from adapter.takes import Takes, takes_of
 from fhir_profiles.elements import Json
 from mappings.coder import Coder
 from nlp.analysis import Analysis
@@ -27,7 +28,7 @@ BATCH = 32
 class Planner:
     def __init__(self, database: Database, settings: Settings, analyzer: Analyzer) -> None:
         self._database, self._analyzer, self._mappings = database, analyzer, Version()
-        self._takes_unsigned = {LOCAL: False} | {name: each.unsigned for name, each in settings.destinations.items()}
+        self._takes = takes_of(settings)
 
     def step(self) -> bool:
         """Plans a batch. False if there was nothing to do."""
@@ -59,9 +60,9 @@ class Planner:
         fresh = pipeline.analyze(self._analyzer, [readable[key] for key in missing])
         return {key: each for key, each in stored.items() if each} | dict(zip(missing, fresh, strict=True))
 
-    def _destinations(self, history: History) -> dict[str, bool]:
+    def _destinations(self, history: History) -> dict[str, Takes]:
         """One that has left the settings stays with its reports, so that it can be corrected if it comes back."""
-        return history.destinations | self._takes_unsigned
+        return history.destinations | self._takes
 
     def _plan(self, history: History, report: Report, analysis: Outcome | None) -> Plan:
         if not isinstance(analysis, Analysis):
@@ -81,9 +82,7 @@ class Planner:
             log.warning("report parked", report=history.id)
 
 
-def replan(
-    history: History, report: Report, analysis: Analysis, takes_unsigned: Mapping[str, bool], coder: Coder
-) -> Plan:
+def replan(history: History, report: Report, analysis: Analysis, takes: Mapping[str, Takes], coder: Coder) -> Plan:
     """The plan of a stored report, whose standing version is `report`."""
     return plan(
         report,
@@ -92,7 +91,7 @@ def replan(
         source="live" if any(version.live for version in history.versions) else "archive",
         stored=history.findings,
         stored_for=history.patient,
-        takes_unsigned=takes_unsigned,
+        takes=takes,
         coder=coder,
     )
 

@@ -13,6 +13,7 @@ from adapter.cli import entity_formats
 from adapter.cli.terminal import print_line, print_table
 from adapter.digest import digest
 from adapter.report import Patient, Report
+from adapter.takes import OWN_STORE
 from fhir_profiles.elements import Json, codeable
 from fhir_profiles.observation import finding_text
 from fhir_profiles.origin import derived_id
@@ -68,7 +69,7 @@ def fhir(result: Result, coder: Coder) -> None:
     report, analysis = result.report, result.analysis
     seed = digest([report.aliases or result.id, report.patient, report.text])
     ids = [derived_id(seed, str(number)) for number in range(pipeline.count_ids(analysis))]
-    wanted = [] if result.problem else pipeline.resources(report, analysis, ids, coder, unsigned=False)
+    wanted = [] if result.problem else pipeline.resources(report, analysis, ids, coder, OWN_STORE)
     subject = _conditional_reference(report.patient)
     bodies = [addressed_to(body, subject) for body in wanted]
     changed = [body for body in bodies if body["resourceType"] != "Device"]

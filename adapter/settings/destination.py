@@ -34,6 +34,8 @@ class Queue(Section):
     """What all destinations share."""
 
     unsigned: bool = False
+    chinese: bool = False
+    critical_flags: bool = False
     shadow: bool = False
     test: bool = False
     moved_from: str | None = None

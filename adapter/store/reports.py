@@ -15,6 +15,7 @@ from adapter.report import Alias, Patient, Report
 from adapter.store.database import Transaction
 from adapter.store.schema import aliases, analyses, findings, messages, reports, versions
 from adapter.store.text import key
+from adapter.takes import Takes
 from nlp.analysis import Analysis
 
 
@@ -26,7 +27,7 @@ class History(Struct, frozen=True, kw_only=True):
     versions: tuple[Version, ...]
     patient: Patient
     findings: dict[str, Signature]  # the live ids
-    destinations: dict[str, bool]  # those it was planned for, and whether each takes unsigned reports
+    destinations: dict[str, Takes]  # those it was planned for
 
 
 class Analysed(Struct, frozen=True, kw_only=True):
@@ -34,7 +35,7 @@ class Analysed(Struct, frozen=True, kw_only=True):
 
     id: str
     accession: str | None
-    destinations: dict[str, bool]  # those it was planned for, and whether each takes unsigned reports
+    destinations: dict[str, Takes]  # those it was planned for
     analysis: Analysis
 
 
@@ -99,7 +100,7 @@ def history(tx: Transaction, report_id: str) -> History:
         versions=_versions(tx, row.id),
         patient=json.decode(row.patient or b"{}", type=Patient),
         findings=_live_findings(tx, row.id),
-        destinations=json.decode(row.destinations or b"{}"),
+        destinations=json.decode(row.destinations or b"{}", type=dict[str, Takes]),
     )
 
 
@@ -113,7 +114,7 @@ def analysed(tx: Transaction, after: str, limit: int) -> list[Analysed]:
         Analysed(
             id=row.id,
             accession=row.accession,
-            destinations=json.decode(row.destinations),
+            destinations=json.decode(row.destinations, type=dict[str, Takes]),
             analysis=json.decode(row.body, type=Analysis),
         )
         for row in tx.execute(query.where(settled).order_by(reports.c.id).limit(limit))
@@ -128,7 +129,12 @@ def revise(tx: Transaction, history: History, now: float) -> History | None:
 
 
 def settle(
-    tx: Transaction, history: History, report: Report, problem: str | None, destinations: Mapping[str, bool], now: float
+    tx: Transaction,
+    history: History,
+    report: Report,
+    problem: str | None,
+    destinations: Mapping[str, Takes],
+    now: float,
 ) -> bool:
     """False if the report has changed since `history` was read, in which case its plan is out of date."""
     values = {

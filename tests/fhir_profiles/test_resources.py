@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from adapter import pipeline
 from adapter.report import Patient, Report
+from adapter.takes import Takes
 from fhir_profiles import urls
 from fhir_profiles.elements import Identifier
 from fhir_profiles.transaction import transaction
@@ -32,7 +33,7 @@ def built(injuries=None, **attributes):
         text=TEXT, language="en", model="m", mentions=(mention,), findings=(finding,), brain_injuries=injuries
     )
     ids = [f"00000000-0000-4000-8000-00000000000{number}" for number in range(3)]
-    return pipeline.resources(REPORT, analysis, ids, coder.load(), unsigned=False)
+    return pipeline.resources(REPORT, analysis, ids, coder.load(), Takes())
 
 
 def bundle_of(resources):
@@ -114,7 +115,7 @@ def test_the_summary_says_nothing_that_the_written_findings_do_not_bear_out(said
         text=TEXT, language="en", model="m", mentions=mentions, findings=findings, brain_injuries=injuries
     )
     codes = overlay.build([overlay.Rule(action="suppress", key=each["concept"]) for each in (SUBDURAL, STROKE)])
-    written = pipeline.resources(REPORT, analysis, "abcd"[: 2 + len(said)], codes, unsigned=False)
+    written = pipeline.resources(REPORT, analysis, "abcd"[: 2 + len(said)], codes, Takes())
     assert urls.SUMMARY_PROFILE not in str(written)
 
 
