@@ -49,7 +49,7 @@ def running(settings: Settings) -> Iterator[Service]:
         for name in settings.destinations:
             stack.enter_context(_delivering(database, settings, name))
         ports = {name: stack.enter_context(_listening(name, settings, intake)) for name in settings.feeds}
-        web = app.create(database, intake, token, settings)
+        web = app.create(database, intake, token, settings, analyzer)
         http_port = stack.enter_context(_serving(web, settings.http_host, settings.http_port))
         if settings.source:  # after the listeners, as a sweep may have the server make its handshake
             stack.enter_context(_following(database, settings, settings.source))

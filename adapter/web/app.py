@@ -25,9 +25,10 @@ from adapter.web.refusals import is_for_a_person, refusal
 from adapter.web.responses import as_json
 from adapter.web.sealing import Seal, Unsealing
 from adapter.web.visit import HEALTH, SETUP, Viewer, check_routes
+from nlp.analyzer import Analyzer
 
 
-def create(database: Database, intake: Intake, token: str, settings: Settings) -> FastAPI:
+def create(database: Database, intake: Intake, token: str, settings: Settings, analyzer: Analyzer) -> FastAPI:
     key = sessions.signing_key(database)
     seal, cookie = Seal(key), f"radobs-{digest(key)[:8]}"  # two services on one host share their cookies
     middleware = [
@@ -39,6 +40,7 @@ def create(database: Database, intake: Intake, token: str, settings: Settings) -
     # FastAPI's own pages of documentation load from a CDN, and its route for the description has no role.
     app = FastAPI(title="radobs", version=RELEASE, openapi_url=None, middleware=middleware)
     app.state.database, app.state.intake, app.state.settings, app.state.seal = database, intake, settings, seal
+    app.state.analyzer = analyzer
     app.state.provider = Provider(settings.access.oidc) if settings.access.oidc else None
     app.include_router(fhir.router)
     app.include_router(hook.routes(database, intake, settings))
