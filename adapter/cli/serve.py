@@ -23,6 +23,7 @@ def serve(
     """Take reports over MLLP and HTTP, and write their findings."""
     from adapter import service, settings
     from adapter.logs import log
+    from adapter.web.app import setup_link
     from adapter.web.credential import FILE_NAME
 
     sys.setswitchinterval(0.0005)  # an ACK waits for the interpreter several times while reports are being analysed
@@ -42,6 +43,8 @@ def serve(
                 log.info("taking MLLP", feed=name, address=f"{chosen.feeds[name].host}:{port}")
             token_file = None if chosen.api_token else str(chosen.data_dir / FILE_NAME)
             log.info("taking HTTP", address=f"{chosen.http_host}:{running.http_port}", token_file=token_file)
+            if link := setup_link(chosen, running.http_port):  # a secret, so not for the log
+                typer.echo(f"There is no admin yet. To make one, open {link}")
             while True:
                 time.sleep(3600)
     log.info("stopped")
