@@ -9,6 +9,7 @@ from adapter.errors import SetupError, UnreadableError
 from adapter.identity.matching import Signature, signature
 from adapter.logs import log_failure
 from adapter.report import Patient, Report
+from adapter.takes import Takes
 from fhir_profiles.elements import Json, filled
 from fhir_profiles.observation import SUMMARY, finding_observation, summary_observation
 from fhir_profiles.origin import Origin, device, document
@@ -64,9 +65,9 @@ def count_ids(analysis: Analysis) -> int:
     return 2 + len(analysis.findings)
 
 
-def resources(report: Report, analysis: Analysis, ids: Sequence[str], coder: Coder, *, unsigned: bool) -> list[Json]:
+def resources(report: Report, analysis: Analysis, ids: Sequence[str], coder: Coder, takes: Takes) -> list[Json]:
     """What should be written, given an id for each of `signatures(analysis)`."""
-    if report.status == "cancelled" or (report.status == "unsigned" and not unsigned):
+    if report.status == "cancelled" or (report.status == "unsigned" and not takes.unsigned):
         return []
     document_id, summary_id, *finding_ids = ids
     software = device(release=RELEASE, model=analysis.model, mappings=coder.version)
@@ -76,7 +77,7 @@ def resources(report: Report, analysis: Analysis, ids: Sequence[str], coder: Cod
         for finding_id, finding in zip(finding_ids, analysis.findings, strict=True)
         if not withheld(finding, analysis, coder)
     ]
-    if injuries := _summary(analysis, coder):
+    if injuries := summary(analysis, coder):
         observations.append(summary_observation(summary_id, injuries, analysis, origin, coder))
     return [software, document(analysis.text, origin), *observations] if observations else []
 
@@ -96,7 +97,7 @@ def withheld(finding: Finding, analysis: Analysis, coder: Coder) -> str | None:
     return None if denies_whole(finding, analysis, coder) else "the words may not deny the whole concept"
 
 
-def _summary(analysis: Analysis, coder: Coder) -> dict[Injury, InjuryState]:
+def summary(analysis: Analysis, coder: Coder) -> dict[Injury, InjuryState]:
     """A finding that is held for review or suppressed must not reach the record by way of the summary."""
     hidden = [each for each in analysis.findings if each.held or coder.suppressed_by(each.concept)]
     shown = [each for each in analysis.findings if each not in hidden]

@@ -13,10 +13,12 @@ from adapter.plan import Plan, plan
 from adapter.reconcile import changes
 from adapter.report import Report
 from adapter.settings import LOCAL, Settings
-from adapter.store import outbox, overlays, reports, resources, search
+from adapter.store import outbox, overlays, reports, resources, results, search
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import History
+from adapter.takes import Takes, takes_of
 from fhir_profiles.elements import Json
+from mappings.coder import Coder
 from nlp.analysis import Analysis
 from nlp.analyzer import Analyzer
 
@@ -26,7 +28,7 @@ BATCH = 32
 class Planner:
     def __init__(self, database: Database, settings: Settings, analyzer: Analyzer) -> None:
         self._database, self._analyzer, self._mappings = database, analyzer, Version()
-        self._takes_unsigned = {LOCAL: False} | {name: each.unsigned for name, each in settings.destinations.items()}
+        self._takes = takes_of(settings)
 
     def step(self) -> bool:
         """Plans a batch. False if there was nothing to do."""
@@ -58,21 +60,14 @@ class Planner:
         fresh = pipeline.analyze(self._analyzer, [readable[key] for key in missing])
         return {key: each for key, each in stored.items() if each} | dict(zip(missing, fresh, strict=True))
 
-    def _destinations(self, history: History) -> dict[str, bool]:
+    def _destinations(self, history: History) -> dict[str, Takes]:
         """One that has left the settings stays with its reports, so that it can be corrected if it comes back."""
-        return history.destinations | self._takes_unsigned
+        return history.destinations | self._takes
 
     def _plan(self, history: History, report: Report, analysis: Outcome | None) -> Plan:
         if not isinstance(analysis, Analysis):
             return Plan(problem=str(analysis) if analysis else report.obstacle)
-        return plan(
-            report,
-            analysis,
-            stored=history.findings,
-            stored_for=history.patient,
-            takes_unsigned=self._destinations(history),
-            coder=self._mappings.coder,
-        )
+        return replan(history, report, analysis, self._destinations(history), self._mappings.coder)
 
     def _commit(self, history: History, report: Report, analysis: Outcome | None, planned: Plan) -> None:
         with self._database.write() as tx:
@@ -87,9 +82,27 @@ class Planner:
             log.warning("report parked", report=history.id)
 
 
+def replan(history: History, report: Report, analysis: Analysis, takes: Mapping[str, Takes], coder: Coder) -> Plan:
+    """The plan of a stored report, whose standing version is `report`."""
+    return plan(
+        report,
+        analysis,
+        report_id=history.id,
+        source="live" if any(version.live for version in history.versions) else "archive",
+        stored=history.findings,
+        stored_for=history.patient,
+        takes=takes,
+        coder=coder,
+    )
+
+
 def record(tx: Transaction, history: History, planned: Plan, destinations: Iterable[str]) -> None:
-    """Saves the plan's ids, and what differs from what each destination was to hold."""
+    """Saves the plan's ids and flat result, and what differs from what each destination was to hold."""
     reports.save_findings(tx, history, planned.findings)
+    if planned.result:
+        results.replace(tx, [planned.result])
+    else:
+        results.remove(tx, [history.id])
     for destination in destinations:
         _reconcile(tx, history, destination, planned.resources.get(destination, []))
 

@@ -62,8 +62,12 @@ def patient(ehr):
 
 
 @pytest.fixture
-def database(tmp_path):
-    with closing(Database(tmp_path)) as opened:
+def database(request, tmp_path):
+    """SQLite; or both in turn, in a test or module that uses `any_url`."""
+    url = request.getfixturevalue("any_url") if "any_url" in request.fixturenames else None
+    with closing(Database(tmp_path, url)) as opened, pytest.MonkeyPatch.context() as patch:
+        if url:  # for commands to find it
+            patch.setenv("RADOBS_DATABASE_URL", url.get_secret_value())
         yield opened
 
 
@@ -82,16 +86,28 @@ def postgres_url(postgres):
     postgres.drop(url)
 
 
+@pytest.fixture(scope="session")
+def migrated(postgres, tmp_path_factory):
+    """The name of a database with the tables, as a copy is quicker than the migrations."""
+    url = postgres.new_database()
+    Database(tmp_path_factory.getbasetemp(), SecretStr(url)).close()
+    return url.rpartition("/")[2]
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def any_url(request):
     """`database_url`, for a test that runs on both databases."""
-    return SecretStr(request.getfixturevalue("postgres_url")) if request.param == "postgresql" else None
+    if request.param == "sqlite":
+        return None
+    postgres = request.getfixturevalue("postgres")
+    url = postgres.new_database(f"TEMPLATE {request.getfixturevalue('migrated')}")
+    request.addfinalizer(lambda: postgres.drop(url))
+    return SecretStr(url)
 
 
 @pytest.fixture
-def any_database(tmp_path, any_url):
-    with closing(Database(tmp_path, any_url)) as opened:
-        yield opened
+def any_database(any_url, database):
+    return database
 
 
 @pytest.fixture

@@ -13,7 +13,10 @@ from sqlalchemy import (
     String,
     Table,
     UniqueConstraint,
+    event,
 )
+
+from adapter.store.text import Key
 
 metadata = MetaData(
     naming_convention={
@@ -25,6 +28,14 @@ metadata = MetaData(
 )
 Serial = BigInteger().with_variant(Integer, "sqlite")
 
+
+@event.listens_for(Column, "after_parent_attach")
+def _fit_index(column: Column[str], table: Table) -> None:
+    """In every table of ours, text with `index=True` is a `Key`. In a composite index or key, say so yourself."""
+    if column.index and type(column.type) is String and table.metadata is metadata:
+        column.type = Key()
+
+
 messages = Table(
     "messages",
     metadata,
@@ -33,7 +44,7 @@ messages = Table(
     Column("digest", String, nullable=False),
     Column("received", Double, nullable=False),
     Column("state", String, nullable=False),  # new, fetching, waiting, read, skipped, parked; refused if incomplete
-    Column("reason", String),
+    Column("reason", Key),  # compared with `reports.problem`
     Column("raw", LargeBinary, nullable=False),
     UniqueConstraint("feed", "digest"),
     Index(None, "state", "id"),
@@ -45,7 +56,8 @@ fetches = Table(
     "fetches",
     metadata,
     Column("message_id", ForeignKey("messages.id"), primary_key=True),
-    Column("url", String, primary_key=True),
+    Column("url", Key, primary_key=True),
+    Column("whole_url", LargeBinary),  # if `url` could not hold it
     Column("accept", String, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("due", Double, index=True),  # null if it is not to be tried again
@@ -82,8 +94,8 @@ aliases = Table(
     "aliases",
     metadata,
     Column("kind", String, primary_key=True),
-    Column("issuer", String, primary_key=True),
-    Column("value", String, primary_key=True),
+    Column("issuer", Key, primary_key=True),
+    Column("value", Key, primary_key=True),
     Column("report_id", ForeignKey("reports.id"), nullable=False, index=True),
 )
 
@@ -142,8 +154,8 @@ terms = Table(
     metadata,
     Column("number", ForeignKey("resources.number"), nullable=False, index=True),
     Column("name", String, nullable=False),
-    Column("system", String, nullable=False),
-    Column("value", String, nullable=False),
+    Column("system", Key, nullable=False),
+    Column("value", Key, nullable=False),
     Index(None, "name", "value", "system", "number"),
 )
 
@@ -183,6 +195,15 @@ outbox = Table(
     Column("reason", String),
     Column("pausing", Boolean),  # true if the whole destination is left alone until `due`
     Index(None, "destination", "due"),
+)
+
+# The courier that may have a request on its way to a destination, where there are replicas.
+senders = Table(
+    "senders",
+    metadata,
+    Column("destination", String, primary_key=True),
+    Column("courier", String, nullable=False),
+    Column("seconds", Double, nullable=False),  # that a request can take
 )
 
 # The order that an ORU destination holds for a report, until it is cancelled.
