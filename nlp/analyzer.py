@@ -1,9 +1,11 @@
 """Reports in, analyses out."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -15,8 +17,11 @@ from nlp.context import in_context
 from nlp.decoding import WindowDecoder
 from nlp.interpretation import linked, with_mentions
 from nlp.layout import read_layout
-from nlp.runtime import SHIPPED, ModelError, Runtime, chosen_device
+from nlp.runtime import CHINESE, NETWORK, SHIPPED, ModelError, Runtime, chosen_device, digest, read_folder
 from nlp.windows import Window, windows
+
+if TYPE_CHECKING:
+    from nlp.chinese.tagger import Tagger
 
 __all__ = ["Analyzer", "ModelError"]
 
@@ -42,13 +47,16 @@ class _Reading:
 
 
 class Analyzer:
-    """Loads the shipped model, or one that `radobs train` wrote to `folder`."""
+    """Loads the shipped models, or those that `radobs train` wrote to `folder`. Each language falls back alone."""
 
     def __init__(self, folder: Path | None = None, threads: int | None = None, device: str = "cpu") -> None:
-        folder = folder or SHIPPED
-        self._runtime = Runtime(folder, threads, chosen_device(device))
+        folder, self._threads, self._device = folder or SHIPPED, threads, chosen_device(device)
+        has_chinese = (folder / CHINESE).is_dir()
+        self._chinese_folder = (folder if has_chinese else SHIPPED) / CHINESE
+        english = SHIPPED if has_chinese and not (folder / NETWORK).exists() else folder
+        self._runtime = Runtime(english, threads, self._device)
         self.calibration = msgspec.json.decode(self._runtime.calibration, type=Calibration)
-        self.version = _content_hash(self._runtime.digest)
+        self.version = _content_hash(self._runtime.digest + digest(read_folder(self._chinese_folder)))
 
     def analyze(self, texts: Sequence[str], procedures: Sequence[str] | None = None) -> list[Analysis]:
         """A procedure name, such as "CT head", helps to recognise a head report."""
@@ -57,13 +65,33 @@ class Analyzer:
         for index, output in self._runtime.run([window.text for _, window in owned]):
             reading, window = owned[index]
             reading.decoders.append(WindowDecoder(reading.text, window, output))
-        return [self._analysis(*pair) for pair in zip(readings, procedures or [""] * len(texts), strict=True)]
+        chinese = self._chinese([reading.text for reading in readings if reading.language == "zh"])
+        return [
+            next(chinese) if reading.language == "zh" else self._analysis(reading, procedure)
+            for reading, procedure in zip(readings, procedures or [""] * len(texts), strict=True)
+        ]
 
     def check(self) -> None:
         """A broken install can turn negatives into positives without any error."""
         for analysis, wanted in zip(self.analyze(list(_KNOWN)), _KNOWN.values(), strict=True):
             if (got := [(m.text, m.certainty, m.side) for m in analysis.mentions]) != wanted:
                 raise ModelError(f"the model misreads the test sentence {analysis.text!r} as {got}; reinstall it")
+
+    @cached_property
+    def _tagger(self) -> "Tagger":
+        """Loaded and checked with the first Chinese report, as most sites have none."""
+        from nlp.chinese.tagger import Tagger
+
+        tagger = Tagger(self._chinese_folder, self._threads, self._device)
+        tagger.check()
+        return tagger
+
+    def _chinese(self, texts: list[str]) -> Iterator[Analysis]:
+        from nlp.chinese.interpretation import interpreted
+
+        for text, triplets in zip(texts, self._tagger.triplets(texts), strict=True):
+            analysis = Analysis(text=text, language="zh", model=self.version, triplets=triplets)
+            yield interpreted(analysis, vocabulary.shipped())
 
     def _reading(self, text: str) -> _Reading:
         code = language.detect(text)
@@ -92,7 +120,7 @@ def _is_nodular(mention: Mention) -> bool:
 
 def _content_hash(weights: bytes) -> str:
     """The rules and the vocabulary shape an analysis as much as the weights do."""
-    digest, package = hashlib.sha256(weights), Path(__file__).parent
-    for path in sorted([*package.glob("*.py"), *package.glob("vocabulary/*.*")]):
-        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
+    whole, package = hashlib.sha256(weights), Path(__file__).parent
+    for path in sorted([*package.glob("*.py"), *package.glob("vocabulary/*.*"), *package.glob("chinese/*.*")]):
+        whole.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return whole.hexdigest()[:16]

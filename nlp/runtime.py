@@ -16,6 +16,7 @@ from tokenizers import Encoding, Tokenizer
 
 NETWORK, TOKENIZER, SHAPE, CALIBRATION = FILES = "network.onnx", "tokenizer.json", "encoder.json", "calibration.json"
 SHIPPED = Path(__file__).with_name("weights")
+CHINESE = "zh"  # the Chinese model's own folder, inside a model folder
 _SLOWER_FUSED = ["SkipLayerNormFusion"]  # six times the cost of the two steps that it replaces
 
 Floats = NDArray[np.float32]

@@ -12,16 +12,21 @@ from nlp.chinese.layout import read_layout, windows
 from nlp.chinese.subjects import Tagged, tagged
 from nlp.chinese.tags import BEGINS, TAGS, Transitions, best_paths
 from nlp.chinese.triplets import assemble
-from nlp.runtime import Output, Runtime
+from nlp.runtime import ModelError, Output, Runtime
 from nlp.windows import Window
 
-FOLDER = "zh"  # inside a model folder
+_KNOWN = "左侧上颌窦黏膜增厚，右侧乳突未见积液。"
+_KNOWN_PARTS = [("左侧", "上颌窦", "增厚"), ("右侧", "乳突", "未见积液")]
 
 
 class Tagger:
     def __init__(self, folder: Path, threads: int | None = None, device: str = "cpu") -> None:
         self._runtime = Runtime(folder, threads, device)
         self._transitions = np.array(msgspec.json.decode(self._runtime.calibration, type=Transitions).scores, "float32")
+
+    def check(self) -> None:
+        if [(each.location, each.primary, each.value) for each in self.triplets([_KNOWN])[0]] != _KNOWN_PARTS:
+            raise ModelError("the Chinese model misreads a test sentence; reinstall it")
 
     def triplets(self, texts: Sequence[str]) -> list[tuple[Triplet, ...]]:
         layouts = [read_layout(text) for text in texts]

@@ -15,6 +15,7 @@ _ENDS_ATTRIBUTE = re.compile("[并伴的]")
 _INVADES = re.compile(
     "侵(?:犯|及|入|袭|蚀)?$|(?<!受)[累波]及$|[至达入向]$|压迫$|包[绕埋]$|推[压挤移]$|填塞$|占据$|延伸$"
 )
+_LESION = re.compile("肿[物块瘤]|结[节石]|[团包]块|囊肿|占位|息肉|积[液气]|[灶影]$")
 _SEQUENCE = re.compile(r"T[12]|DWI|FLAIR|增强|平扫|期$", re.I)
 _SIGN = re.compile(
     r"(?!.*[未无])(?:.*(?:[状样形量许]|[多单]发|散在|许多)的?)?(?P<core>.*(?:信号|密度|回声|强化|透亮)[影灶区]?|.*[片索线点]影)"
@@ -36,7 +37,9 @@ def assemble(layout: Layout, parts: Sequence[Tagged]) -> tuple[Triplet, ...]:
             own.append(parts[index])
             index += 1
         triplets += reader.read(sentence, [part for part in own if part.start >= sentence.start])
-    return tuple(dict.fromkeys(triplets))
+    described = {triplet.lesion for triplet in triplets}
+    triplets += (each for each in reader.seen if (each.start, each.end) not in described)
+    return tuple(sorted(dict.fromkeys(triplets), key=lambda triplet: triplet.start))
 
 
 class _Reader:
@@ -44,6 +47,7 @@ class _Reader:
 
     def __init__(self, text: str) -> None:
         self._text = text
+        self.seen: list[Triplet] = []  # 鼻咽见肿物: a lesion is itself the value, unless something is said of it
         self._topic = [Subject()]
         self._heading: Tagged | None = None  # "淋巴结：", of which the primaries that follow are places
         self._attributes: tuple[Tagged, ...] = ()  # named, and still without a value
@@ -58,6 +62,14 @@ class _Reader:
             for subject, statement in self._clause(clause):
                 for attribute in statement.attributes or (None,):
                     yield _triplet(subject, attribute, statement.value, sentence)
+            last = clause[-1]
+            if (
+                last.kind == "subsidiary"
+                and _LESION.search(last.text)
+                and self._text[last.end : last.end + 1] not in ("：", ":", "】")
+            ):
+                owners = (each for each in self._topic if each.subsidiary and each.primary)
+                self.seen += (_triplet(replace(each, subsidiary=None), None, last, sentence) for each in owners)
 
     def _gap(self, before: Tagged, after: Tagged) -> str:
         return self._text[before.end : after.start]

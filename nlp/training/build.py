@@ -11,9 +11,8 @@ from sklearn.linear_model import LogisticRegression
 
 from nlp.analyzer import Analyzer
 from nlp.calibration import Calibration, evidence
-from nlp.chinese import tagger
 from nlp.chinese.tags import Transitions
-from nlp.runtime import CALIBRATION
+from nlp.runtime import CALIBRATION, CHINESE
 from nlp.training import chinese_encoder, chinese_examples, encoder, examples, markup
 from nlp.training.crf import CrfObjective
 from nlp.training.export import export
@@ -52,7 +51,7 @@ def build(paths: Sequence[Path], folder: Path, language: str, recipe: Recipe, pr
             (scratch / CALIBRATION).write_bytes(msgspec.json.encode(Transitions(course.objective.transitions.tolist())))
         else:
             calibrate(scratch, validation)
-        copytree(scratch, folder / tagger.FOLDER if language == "zh" else folder, dirs_exist_ok=True)
+        copytree(scratch, folder / CHINESE if language == "zh" else folder, dirs_exist_ok=True)
 
 
 def _english(recipe: Recipe, texts: Sequence[str]) -> Course:

@@ -61,7 +61,9 @@ def test_a_recommendation_has_its_test_time_and_finding(read):
 
 
 def test_a_section_of_recommendations_names_no_findings(read):
-    analysis = read("IMPRESSION: Right lower lobe pneumonia.\nRECOMMENDATION: Chest radiograph 6 weeks after treatment to exclude a mass.")
+    analysis = read(
+        "IMPRESSION: Right lower lobe pneumonia.\nRECOMMENDATION: Chest radiograph 6 weeks after treatment to exclude a mass."
+    )
     (found,) = analysis.recommendations
     assert (found.modality, found.interval_months, found.findings) == ("XR", (1.4, 1.4), (0,))
     assert found.after.startswith("treatment")
@@ -74,7 +76,8 @@ def test_a_condition_is_kept(read):
 
 
 @pytest.mark.parametrize(
-    "text", ["Calcified granuloma. No follow-up is needed.", "Follow-up CT shows a smaller effusion.", "Correlate clinically."]
+    "text",
+    ["Calcified granuloma. No follow-up is needed.", "Follow-up CT shows a smaller effusion.", "Correlate clinically."],
 )
 def test_what_only_sounds_like_one(read, text):
     assert read(text).recommendations == ()

@@ -34,7 +34,11 @@ def labelled(passage):
         ("[左|L][肾|P][增大|V]，[右侧|L][正常|V]。", "左@肾///增大 右侧@肾///正常"),
         ("[肝|P]见[两枚|V][囊肿|S]，[直径|A]约[8mm|V]", "@肝/囊肿//两枚 @肝/囊肿/直径/8mm"),
         ("[胃|P][壁|S][增厚|V]并[形成|V][肿块|S]", "@胃/壁//增厚 @胃/肿块//形成"),
-        ("[口咽|P]见[肿物|S]，[侵犯|V][软腭|P][及|C][舌根|P]，[边界|A][不清|V]", "@软腭///侵犯 @舌根///侵犯 @口咽/肿物/边界/不清"),
+        (
+            "[口咽|P]见[肿物|S]，[侵犯|V][软腭|P][及|C][舌根|P]，[边界|A][不清|V]",
+            "@软腭///侵犯 @舌根///侵犯 @口咽/肿物/边界/不清",
+        ),
+        ("[鼻咽|P]见[肿物|S]。", "@鼻咽///肿物"),
         ("[胆囊|P][增大|V][胆总管|P][扩张|V]", "@胆囊///增大 @胆总管///扩张"),
         ("[淋巴结|S]：[右|L][腋窝|P][肿大|V]", "右@腋窝/淋巴结//肿大"),
         ("[脑桥|P]见[点状低密度影|V]，[边界|A][清|V]", "@脑桥///点状低密度影 @脑桥/低密度影/边界/清"),
@@ -70,7 +74,9 @@ def test_the_crf_agrees_with_trying_every_path():
         totals = np.array([sum(transitions[p[i - 1], p[i]] + scores[i, p[i]] for i in range(1, len(p))) for p in paths])
         assert tuple(best) == paths[totals.argmax()]
         tensors = (torch.tensor(each) for each in (scores[None], transitions, [best], [[1] * len(best)]))
-        assert negative_log_likelihood(*tensors).item() == pytest.approx(np.logaddexp.reduce(totals) - totals.max(), 1e-4)
+        assert negative_log_likelihood(*tensors).item() == pytest.approx(
+            np.logaddexp.reduce(totals) - totals.max(), 1e-4
+        )
 
 
 def test_the_shipped_tagger_reads_reports_that_it_never_saw():
