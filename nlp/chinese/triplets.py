@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from nlp.analysis import Span, Triplet
+from nlp.chinese.clauses import clauses, is_history
 from nlp.chinese.subjects import NAMING, Subject, Tagged, subjects
 from nlp.layout import Layout, Sentence
 
-_CLAUSE_END = re.compile("[，,；;：:】]")
 _INTRODUCES = re.compile("[见示有并伴]|探及")
 _ENDS_ATTRIBUTE = re.compile("[并伴的]")
 _INVADES = re.compile(
     "侵(?:犯|及|入|袭|蚀)?$|(?<!受)[累波]及$|[至达入向]$|压迫$|包[绕埋]$|推[压挤移]$|填塞$|占据$|延伸$"
 )
 _LESION = re.compile("肿[物块瘤]|结[节石]|[团包]块|囊肿|占位|息肉|积[液气]|[灶影]$")
-_SEQUENCE = re.compile(r"T[12]|DWI|FLAIR|增强|平扫|期$", re.I)
 _SIGN = re.compile(
     r"(?!.*[未无])(?:.*(?:[状样形量许]|[多单]发|散在|许多)的?)?(?P<core>.*(?:信号|密度|回声|强化|透亮)[影灶区]?|.*[片索线点]影)"
 )
@@ -54,8 +53,10 @@ class _Reader:
 
     def read(self, sentence: Sentence, parts: list[Tagged]) -> Iterator[Triplet]:
         self._heading, self._attributes = None, ()
-        for clause in self._clauses(parts):
-            opens = clause[0] is parts[0]
+        for number, clause in enumerate(clauses(self._text, parts)):
+            opens = number == 0
+            if sentence.section == "findings" and not self._topic[0].primary and is_history(self._text, clause):
+                continue
             new_item = opens or bool(re.search("[；;]", self._text[clause[0].start - 4 : clause[0].start]))
             if (opens and sentence.starts_block) or (new_item and sentence.section != "findings"):
                 self._topic = [Subject()]  # each item of an impression stands alone
@@ -74,22 +75,13 @@ class _Reader:
     def _gap(self, before: Tagged, after: Tagged) -> str:
         return self._text[before.end : after.start]
 
-    def _clauses(self, parts: list[Tagged]) -> Iterator[list[Tagged]]:
-        clause = parts[:1]
-        for before, part in pairwise(parts):
-            if _CLAUSE_END.search(self._gap(before, part)):
-                yield clause
-                clause = []
-            clause.append(part)
-        if clause:
-            yield clause
-
     def _clause(self, clause: list[Tagged]) -> Iterator[tuple[Subject, _Statement]]:
         """Runs of naming and of describing alternate. Each describing run is shared between its neighbours."""
-        kept = [part for part in clause if part.kind != "conjunction"]
-        if [part.kind for part in kept] == ["subsidiary"] and self._text[kept[0].end : kept[0].end + 1] in "：:】":
-            self._heading = kept[0]
-        runs = [list(run) for _, run in groupby(kept, lambda part: part.kind in NAMING)]
+        if [part.kind for part in clause] == ["subsidiary"] and self._text[
+            clause[0].end : clause[0].end + 1
+        ] in "：:】":
+            self._heading = clause[0]
+        runs = [list(run) for _, run in groupby(clause, lambda part: part.kind in NAMING)]
         named: list[Tagged] = []
         ahead: list[_Statement] = []
         before = self._topic
@@ -110,7 +102,7 @@ class _Reader:
 
     def _statements(self, run: list[Tagged]) -> Iterator[_Statement]:
         attributes, self._attributes = self._attributes, ()
-        for before, part in pairwise([None, *self._phased(run)]):
+        for before, part in pairwise([None, *run]):
             after_value = before is not None and before.kind == "value"
             if part.kind == "attribute":
                 attributes = (*attributes, part) if before and not after_value else (part,)
@@ -120,20 +112,6 @@ class _Reader:
             yield _Statement(part, attributes)
         if run[-1].kind == "attribute":
             self._attributes = attributes
-
-    def _phased(self, run: list[Tagged]) -> list[Tagged]:
-        """After a sequence or phase, a further phase belongs to the attribute, and a property to the value."""
-        kept = run[:1]
-        for part in run[1:]:
-            last = kept[-1]
-            phased = last.kind == "attribute" and _SEQUENCE.search(last.text) and not self._gap(last, part)
-            if phased and part.kind == "attribute" and _SEQUENCE.search(part.text):
-                kept[-1] = last.through(self._text, part)
-            elif part.kind == "value" and _is_phased_property(kept[-2:]) and not self._gap(last, part):
-                kept[-1] = replace(last.through(self._text, part), kind="value")
-            else:
-                kept.append(part)
-        return kept
 
     def _count_ahead(self, statements: list[_Statement], named: list[Tagged], following: list[Tagged]) -> int:
         """How many of the last values are said of what follows them."""
@@ -171,12 +149,6 @@ class _Reader:
             value = said[-1].value
             core = replace(value, kind="subsidiary", start=value.end - len(sign["core"]), text=sign["core"])
             self._topic = [replace(subject, sign=core) for subject in self._topic]
-
-
-def _is_phased_property(pair: list[Tagged]) -> bool:
-    if [part.kind for part in pair] != ["attribute", "attribute"]:
-        return False
-    return bool(_SEQUENCE.search(pair[0].text)) and pair[1].text in ("强化", "信号", "密度")
 
 
 def _triplet(subject: Subject, attribute: Tagged | None, value: Tagged, sentence: Sentence) -> Triplet:

@@ -15,7 +15,7 @@ from nlp.chinese.tags import Transitions
 from nlp.runtime import CALIBRATION, CHINESE
 from nlp.training import chinese_encoder, chinese_examples, encoder, examples, markup
 from nlp.training.crf import CrfObjective
-from nlp.training.export import export
+from nlp.training.export import bound_inputs, export
 from nlp.training.fit import Course, Progress, Recipe, fit
 from nlp.training.losses import FindingsObjective
 from nlp.training.markup import Passage
@@ -43,6 +43,7 @@ def build(paths: Sequence[Path], folder: Path, language: str, recipe: Recipe, pr
     folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(recipe.seed)
     course = (_chinese if language == "zh" else _english)(recipe, [passage.text for passage in everything])
+    bound_inputs(course.objective.network.encoder)
     fit(course, training, validation, recipe, progress)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name, "model")

@@ -11,7 +11,9 @@ import numpy as np
 import onnx
 import torch
 from numpy.typing import NDArray
+from onnx.utils import Extractor
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_dynamic, quantize_static
+from torch import nn
 
 from nlp.runtime import NETWORK, SHAPE, TOKENIZER
 from nlp.training.batches import Example
@@ -20,6 +22,7 @@ from nlp.training.markup import Passage
 from nlp.training.network import Reader
 
 _SAMPLES = 300
+_BOUND = 5.0
 
 
 class _Samples(CalibrationDataReader):  # type: ignore[misc]
@@ -29,6 +32,13 @@ class _Samples(CalibrationDataReader):  # type: ignore[misc]
     def get_next(self) -> dict[str, NDArray[np.int64]] | None:
         ids = next(self.ids, None)
         return {"ids": np.array([ids], np.int64), "mask": np.ones((1, len(ids)), np.int64)} if ids else None
+
+
+def bound_inputs(encoder: nn.Module) -> None:
+    """Call before training. A few huge activations would otherwise leave eight bits too coarse for all the others."""
+    for module in encoder.modules():
+        if isinstance(module, nn.Linear):
+            module.register_forward_pre_hook(lambda _module, inputs: nn.functional.hardtanh(inputs[0], -_BOUND, _BOUND))
 
 
 def export(course: Course, passages: Sequence[Passage], folder: Path) -> None:
@@ -51,7 +61,7 @@ def export(course: Course, passages: Sequence[Passage], folder: Path) -> None:
             reduce_range=True,  # eight-bit weights overflow on processors without VNNI
             extra_options={"OpTypesToExcludeOutputQuantization": ["MatMul"], "DedicatedQDQPair": True},
         )
-    _spare_residuals(folder / NETWORK)
+    _drop_clips(folder / NETWORK)
     tokenizer.save(str(folder / TOKENIZER), pretty=False)
     network.encoder.config.architectures = [type(network).__name__]
     network.encoder.config.to_json_file(folder / SHAPE)
@@ -89,12 +99,13 @@ def _encoder_products(path: Path) -> list[str]:
     return [n.name for n in graph.node if n.op_type == "MatMul" and n.input[1] in weights and "/encoder/" in n.name]
 
 
-def _spare_residuals(path: Path) -> None:
-    """The quantiser hands a rounded value to everything that uses it, though only a product gains by that."""
+def _drop_clips(path: Path) -> None:
+    """Rounding to eight bits stops at the same bounds by itself."""
     model = onnx.load(path)
-    exact = {n.output[0]: n.input[0] for n in model.graph.node if n.op_type == "QuantizeLinear"}
-    exact = {n.output[0]: exact[n.input[0]] for n in model.graph.node if n.input and n.input[0] in exact}
-    for node in model.graph.node:
-        if node.op_type != "MatMul":
-            node.input[:] = [exact.get(name, name) for name in node.input]
-    onnx.save(model, path)
+    nodes = model.graph.node
+    rounded = {node.input[0] for node in nodes if node.op_type == "QuantizeLinear"}
+    clips = {node.output[0]: node.input[0] for node in nodes if node.op_type == "Clip" and node.output[0] in rounded}
+    for node in nodes:
+        node.input[:] = [clips.get(name, name) for name in node.input]
+    names = [[value.name for value in values] for values in (model.graph.input, model.graph.output)]
+    onnx.save(Extractor(onnx.shape_inference.infer_shapes(model)).extract_model(*names), path)
