@@ -107,7 +107,7 @@ def _is_known_by_id(patient: Patient, server: str) -> bool:
 def _reread_overtakers(tx: Transaction, message_id: int, server: str) -> None:
     """A hook that came before the ORU could not know in which system to look its patient up."""
     for each in reports.versions_beside(tx, message_id):
-        if _is_known_by_id(each.report.patient, server):
+        if each.live and _is_known_by_id(each.report.patient, server):
             inbox.mark(tx, each.arrival, "new", None)
 
 

@@ -13,7 +13,7 @@ from adapter.plan import Plan, plan
 from adapter.reconcile import changes
 from adapter.report import Report
 from adapter.settings import LOCAL, Settings
-from adapter.store import outbox, overlays, reports, resources, results, search
+from adapter.store import archive_names, outbox, overlays, reports, resources, results, search
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import History
 from adapter.takes import Takes, takes_of
@@ -54,8 +54,9 @@ class Planner:
 
     def _analyses(self, readable: Mapping[str, Report]) -> dict[str, Outcome]:
         """The model runs only on text that it has not read for this report."""
+        model = self._analyzer.version
         with self._database.read() as tx:
-            stored = {key: reports.analysis(tx, key, _input(r), self._analyzer.version) for key, r in readable.items()}
+            stored = {key: reports.analysis(tx, key, analysis_input(r), model) for key, r in readable.items()}
         missing = [key for key, analysis in stored.items() if analysis is None]
         fresh = pipeline.analyze(self._analyzer, [readable[key] for key in missing])
         return {key: each for key, each in stored.items() if each} | dict(zip(missing, fresh, strict=True))
@@ -76,7 +77,8 @@ class Planner:
             if not reports.settle(tx, history, report, planned.problem, self._destinations(history), time.time()):
                 return
             if isinstance(analysis, Analysis):
-                reports.save_analysis(tx, history.id, _input(report), analysis)
+                reports.save_analysis(tx, history.id, analysis_input(report), analysis)
+            archive_names.give_way(tx, history.id)
             record(tx, history, planned, self._destinations(history))
         if planned.problem:
             log.warning("report parked", report=history.id)
@@ -118,5 +120,5 @@ def _reconcile(tx: Transaction, history: History, destination: str, wanted: list
         outbox.enqueue(tx, destination, history.id, history.revision, time.time())
 
 
-def _input(report: Report) -> str:
+def analysis_input(report: Report) -> str:
     return digest([report.text, report.procedure])

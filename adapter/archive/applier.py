@@ -14,7 +14,7 @@ from adapter.digest import digest
 from adapter.errors import UnreadableError
 from adapter.identity.versions import standing
 from adapter.mapping.versions import Version, in_force
-from adapter.planner import _input as analysis_input
+from adapter.planner import analysis_input
 from adapter.settings import Settings
 from adapter.store import archive_jobs, archive_names, inbox, reports, staging
 from adapter.store.database import Database, Transaction

@@ -10,7 +10,7 @@ from adapter.archive.batch import Arrived, Outdated, Staged
 from adapter.archive.grouping import Group
 from adapter.archive.job import Failure
 from adapter.identity.versions import standing
-from adapter.planner import _input as analysis_input
+from adapter.planner import analysis_input
 from adapter.reconcile import Stored
 from adapter.report import Alias, Report
 from adapter.store import archive_names, reports, resources, staging

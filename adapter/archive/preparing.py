@@ -15,10 +15,10 @@ from adapter.digest import digest
 from adapter.identity.versions import standing
 from adapter.pipeline import Outcome
 from adapter.plan import Plan
-from adapter.planner import _input as analysis_input
-from adapter.planner import replan
+from adapter.planner import analysis_input, replan
 from adapter.report import Patient
 from adapter.store.reports import History
+from adapter.takes import Takes
 from mappings.coder import Coder
 from nlp.analysis import Analysis
 
@@ -28,12 +28,12 @@ def needs_analysis(case: Case) -> bool:
     return case.report.status != "cancelled" and not case.report.problem
 
 
-def planned(case: Case, analysis: Outcome | None, takes_unsigned: Mapping[str, bool], coder: Coder) -> Plan:
+def planned(case: Case, analysis: Outcome | None, takes: Mapping[str, Takes], coder: Coder) -> Plan:
     """As the planner would have it."""
     if not isinstance(analysis, Analysis):
         return Plan(problem=str(analysis) if analysis else case.report.problem)
     history = case.live.history if case.live else _blank(case)
-    destinations = history.destinations | dict(takes_unsigned) if _sendable(case) else {}
+    destinations = history.destinations | dict(takes) if _sendable(case) else {}
     return replan(history, case.report, analysis, destinations, coder)
 
 

@@ -19,9 +19,10 @@ from adapter.modality import normalised
 from adapter.pipeline import Outcome
 from adapter.plan import Plan
 from adapter.report import Report, Skipped
-from adapter.settings import LOCAL, Settings
+from adapter.settings import Settings
 from adapter.settings.archive import Device
 from adapter.store.database import Database
+from adapter.takes import takes_of
 from nlp.analyzer import Analyzer, ModelError
 
 
@@ -48,7 +49,7 @@ class Worker:
     def __init__(self, order: Order, database: Database, analyzer: Analyzer) -> None:
         self.order, self.database, self._analyzer = order, database, analyzer
         self._coder = mappings.stored(database, order.versions.overlay).coder
-        self._takes_unsigned = {LOCAL: False} | {name: d.unsigned for name, d in order.settings.destinations.items()}
+        self._takes = takes_of(order.settings)
         own, wanted = (analyzer.version, self._coder.version), (order.versions.model, order.versions.mappings)
         if own != wanted:
             raise SetupError(
@@ -98,7 +99,7 @@ class Worker:
 
     def _one(self, case: Case, analysis: Outcome | None, analysed: bool) -> Prepared:
         try:
-            plan = preparing.planned(case, analysis, self._takes_unsigned, self._coder)
+            plan = preparing.planned(case, analysis, self._takes, self._coder)
         except Exception as error:  # a fault that one report provokes must not stop the job
             log_failure("coding failed", error, job=self.order.job_id)
             plan = Plan(problem=f"coding failed with {type(error).__name__}")

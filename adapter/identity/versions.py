@@ -45,6 +45,7 @@ class Version(Struct, frozen=True, kw_only=True):
 
 def standing(versions: Sequence[Version]) -> Report:
     """The latest whole version with the addenda that followed it. It is `unreadable` if nothing may stand."""
+    versions = _behind_live(versions)
     ordered = _addenda_settled(_confirmed(sorted(_without_repeats(versions), key=_rank)))
     wholes = [version for version in ordered if not version.report.addendum_only]
     if not wholes:
@@ -59,6 +60,26 @@ def standing(versions: Sequence[Version]) -> Report:
         if version.report.addendum_only and _follows(version, base):
             report = _amended(report, version.report)
     return report
+
+
+def from_archive(versions: Sequence[Version]) -> bool:
+    """Whether the last word on the report is an archive's, so that nothing in it is news."""
+    return bool(versions) and not max(_behind_live(versions), key=_rank).live
+
+
+def _behind_live(versions: Sequence[Version]) -> Sequence[Version]:
+    """An archive's version counts only if it was made after the live text. Its time of sending may be an export's."""
+    texts = [each for each in versions if each.live and not each.report.addendum_only and not each.report.confirms]
+    return [each for each in versions if each.live or all(_is_later(each, text) for text in texts)]
+
+
+def _is_later(archived: Version, live: Version) -> bool:
+    report = archived.report
+    if archived.signed > live.signed or (report.addendum_only and report.parent):
+        return True
+    if report.changed is None:
+        return False
+    return report.changed >= live.time if report.addendum_only else report.changed > live.time
 
 
 def _without_base(addenda: Sequence[Version], versions: Sequence[Version]) -> Report:
@@ -142,6 +163,8 @@ def _follows(addendum: Version, base: Version) -> bool:
     """Arrival does not count: an addendum may overtake its base, and both may bear the same time."""
     if addendum.report.parent and addendum.report.parent == base.report.document:
         return addendum.signed >= base.signed  # the parent's text never holds it, however often that is sent
+    if addendum.live and not base.live and not base.report.changed:
+        return addendum.signed >= base.signed
     return (addendum.signed, addendum.time) >= (base.signed, base.time)
 
 

@@ -45,7 +45,7 @@ def test_a_killed_job_leaves_no_workers_and_resumes_with_no_report_lost_or_doubl
     with process(RADOBS, "archive", "run", path, *options, folder=tmp_path) as job:
         workers = until(lambda: len(children := psutil.Process(job.pid).children()) >= 2 and children)
         assert "another job is running" in archive("run", path).output
-        until(lambda: flat(database))
+        until(lambda: flat(database), 240)  # the workers give way to all else on the machine
         job.send_signal(signal.SIGKILL)
     until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers))
     assert 0 < len(flat(database)) < count

@@ -94,7 +94,7 @@ def test_the_service_catches_up_on_a_schedule_and_applies_it(tmp_path, database,
         archive_jobs.schedule_seen(tx, "nightly", time.time() - 3 * 86400)
     assert not control.service_runs(database)
     with service.running(settings), archive.running(database, settings):
-        chart = until(lambda: states(ehr.search("Observation", patient=patient)))
+        chart = until(lambda: states(ehr.search("Observation", patient=patient)), 240)
         until(lambda: control.get(database, 1).status == "applied")
         assert control.service_runs(database)
     assert (chart, len(control.latest(database))) == ([(EFFUSION, "preliminary")], 1)
