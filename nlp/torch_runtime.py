@@ -33,7 +33,7 @@ class TorchBackend:
 
     def __init__(self, graph: bytes, shape: bytes, device: str) -> None:
         self._device = torch_device(device)
-        config = AutoConfig.for_model(**json.loads(shape))
+        config: Any = AutoConfig.for_model(**json.loads(shape))
         encoder = AutoModel.from_config(config, dtype=torch.float32)  # type: ignore[no-untyped-call]
         self.network: networks.Reader = getattr(networks, config.architectures[0])(encoder)
         _load(self.network, onnx.load_from_string(graph).graph)

@@ -29,9 +29,9 @@ def evaluate(
         from nlp.analyzer import Analyzer
         from nlp.training import evaluation, labelled, markup
 
-        corpus = markup.read(training.corpus())
+        corpus = markup.read([*training.corpus("en"), *training.corpus("zh")])
         passages = [p for path in files for p in labelled.read(path)] if files else [p for p in corpus if p.is_held_out]
-        if not any(passage.mentions for passage in passages):
+        if not any(passage.mentions or passage.parts for passage in passages):
             raise SetupError("these files hold no labelled mention")
         results = evaluation.evaluate(Analyzer(model), passages, corpus)
     if output == "json":
@@ -43,10 +43,11 @@ def evaluate(
 
 def _print(task: str, systems: "dict[str, Scores]") -> None:
     from adapter.cli.terminal import print_line, print_table
+    from nlp.training.outcomes import FOUND
 
     (_, ours), *rivals = systems.items()
-    rows = [_row(name, score) for name, score in ours.classes.items() if (task, name) != ("detection", "none")]
-    if task != "detection":
+    rows = [_row(name, score) for name, score in ours.classes.items() if task not in FOUND or name != "none"]
+    if task not in FOUND:
         rows += [_row("macro", ours.macro), _row("weighted", ours.weighted)]
     for name, theirs in rivals:
         rows += [_row(f"{name}, macro", theirs.macro), _row(f"{name}, weighted", theirs.weighted)]

@@ -22,7 +22,7 @@ _TITLE = "|".join(f"(?P<{kind}>{titles})" for kind, titles in _TITLES.items())
 _HEADING = re.compile(rf"(?<![^\s{LINE_END}。.；;])[【\[]?(?:{_TITLE})(?:[】\]][:：]?| ?[:：]|(?={LINE_END}))", re.I)
 _NUMBER = r"[(（]?\d{1,2}[.、)）](?!\d)"
 _STARTS_ITEM = re.compile(rf"\s*(?:{_NUMBER}|[【①-⑳]|[^，,。]{{2,8}}[:：])")
-_SENTENCE = re.compile(rf"[^\s{LINE_END}。](?:[^{LINE_END}。.]|(?<=\d)\.(?=\d)|(?<=\d)(?<![^\W\d]\d)(?<!\d\d)\.)*")
+_SENTENCE = re.compile(rf"[^\s{LINE_END}。.](?:[^{LINE_END}。.]|(?<=\d)\.(?=\d)|(?<=\d)(?<![^\W\d]\d)(?<!\d\d)\.)*")
 _CLAUSE_END = re.compile("[，,；;]")
 _NARROWEST_WRAP = 30  # characters
 _ENOUGH = 70

@@ -1,9 +1,8 @@
 """Read a run of primaries, subsidiaries and locations as the things that a clause is about."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from nlp.labels import Part
 
@@ -39,6 +38,10 @@ def tagged(report: str, kind: Part, start: int, end: int, confidence: float = 1.
     return Tagged(kind, start, end, _WRAP.sub("", report[start:end]), confidence)
 
 
+def with_previous(run: Sequence[Tagged]) -> Iterator[tuple[Tagged | None, Tagged]]:
+    return zip([None, *run], run, strict=False)
+
+
 def subjects(report: str, run: Sequence[Tagged], inherited: list[Subject], heading: Tagged | None) -> list[Subject]:
     """A side before a list holds for its items, and a subsidiary after it is theirs: 双侧筛窦、额窦黏膜."""
     if not any(part.kind == "primary" for part in run):
@@ -46,7 +49,7 @@ def subjects(report: str, run: Sequence[Tagged], inherited: list[Subject], headi
     done: list[Subject] = []
     open_: list[Subject] = []
     side: str | None = None
-    for (before, part), following in zip(pairwise([None, *run]), [*run[1:], None], strict=True):
+    for (before, part), following in zip(with_previous(run), [*run[1:], None], strict=True):
         joined = before is not None and before.end == part.start
         if before and before.kind == "subsidiary" and part.kind != "subsidiary" and not (joined and not following):
             done, open_ = done + open_, []
@@ -64,7 +67,7 @@ def subjects(report: str, run: Sequence[Tagged], inherited: list[Subject], headi
 def _within(report: str, run: Sequence[Tagged], inherited: list[Subject]) -> list[Subject]:
     """Another side or part of what was named before."""
     found, location = inherited, None
-    for before, part in pairwise([None, *run]):
+    for before, part in with_previous(run):
         if part.kind == "subsidiary":
             found = _with_subsidiary(report, found, before, part)
         else:

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from nlp.analysis import Span, Triplet
 from nlp.chinese.clauses import clauses, is_history
-from nlp.chinese.subjects import NAMING, Subject, Tagged, subjects
+from nlp.chinese.subjects import NAMING, Subject, Tagged, subjects, with_previous
 from nlp.layout import Layout, Sentence
 
 _INTRODUCES = re.compile("[见示有并伴]|探及")
@@ -29,7 +29,8 @@ class _Statement:
 
 def assemble(layout: Layout, parts: Sequence[Tagged]) -> tuple[Triplet, ...]:
     """`parts` are in the order of the text."""
-    reader, triplets, index = _Reader(layout.text), [], 0
+    reader, index = _Reader(layout.text), 0
+    triplets: list[Triplet] = []
     for sentence in layout.sentences:
         own = []
         while index < len(parts) and parts[index].start < sentence.end:
@@ -64,22 +65,19 @@ class _Reader:
                 for attribute in statement.attributes or (None,):
                     yield _triplet(subject, attribute, statement.value, sentence)
             last = clause[-1]
-            if (
-                last.kind == "subsidiary"
-                and _LESION.search(last.text)
-                and self._text[last.end : last.end + 1] not in ("：", ":", "】")
-            ):
+            if last.kind == "subsidiary" and _LESION.search(last.text) and not self._is_heading(last):
                 owners = (each for each in self._topic if each.subsidiary and each.primary)
                 self.seen += (_triplet(replace(each, subsidiary=None), None, last, sentence) for each in owners)
+
+    def _is_heading(self, part: Tagged) -> bool:
+        return self._text.startswith(("：", ":", "】"), part.end)
 
     def _gap(self, before: Tagged, after: Tagged) -> str:
         return self._text[before.end : after.start]
 
     def _clause(self, clause: list[Tagged]) -> Iterator[tuple[Subject, _Statement]]:
         """Runs of naming and of describing alternate. Each describing run is shared between its neighbours."""
-        if [part.kind for part in clause] == ["subsidiary"] and self._text[
-            clause[0].end : clause[0].end + 1
-        ] in "：:】":
+        if [part.kind for part in clause] == ["subsidiary"] and self._is_heading(clause[0]):
             self._heading = clause[0]
         runs = [list(run) for _, run in groupby(clause, lambda part: part.kind in NAMING)]
         named: list[Tagged] = []
@@ -102,7 +100,7 @@ class _Reader:
 
     def _statements(self, run: list[Tagged]) -> Iterator[_Statement]:
         attributes, self._attributes = self._attributes, ()
-        for before, part in pairwise([None, *run]):
+        for before, part in with_previous(run):
             after_value = before is not None and before.kind == "value"
             if part.kind == "attribute":
                 attributes = (*attributes, part) if before and not after_value else (part,)

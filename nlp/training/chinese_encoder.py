@@ -18,7 +18,7 @@ _SAMPLES, _SAMPLE_LENGTH = 120, 128
 
 def load(name: str, layers: int | None, texts: Sequence[str]) -> tuple[PreTrainedModel, Tokenizer]:
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]  # it would list every layer that is left out
-    kept = {"num_hidden_layers": layers} if layers else {}
+    kept: dict[str, Any] = {"num_hidden_layers": layers} if layers else {}
     large = AutoModel.from_pretrained(name, attn_implementation="eager", **kept).eval()
     known: dict[str, int] = AutoTokenizer.from_pretrained(name).get_vocab()
     used = set("".join(texts).lower())

@@ -8,7 +8,7 @@ import msgspec
 
 from nlp.analyzer import Analyzer
 from nlp.labels import FINDING_CHANGE, NODULE_CHANGE
-from nlp.training import baselines, metrics
+from nlp.training import baselines, metrics, outcomes
 from nlp.training.markup import Passage
 from nlp.training.matching import Pair, pairs
 
@@ -55,16 +55,30 @@ def evaluate(
 ) -> dict[str, dict[str, metrics.Scores]]:
     """By task, then by system. Attributes are scored on the mentions found; baselines learn from `corpus`."""
     analyses = analyzer.analyze([passage.text for passage in passages])
-    paired = [(i, pair) for i, passage in enumerate(passages) for pair in pairs(passage, analyses[i].mentions)]
+    paired = [
+        (i, pair)
+        for i, passage in enumerate(passages)
+        if not passage.parts
+        for pair in pairs(passage, analyses[i].mentions)
+    ]
     tested = {passage.text for passage in passages}
     examples = [(passage, mark) for passage in corpus if passage.text not in tested for mark in passage.mentions]
     results = {"detection": _scored(_detection(paired)), "size": _scored(_sizes(paired))}
     results |= {name: _run(task, paired, examples) for name, task in _TASKS.items()}
+    others: dict[str, list[metrics.Outcome]] = {}
+    advised = any(passage.recommendations for passage in passages)  # else they may just be unlabelled
+    for i, each in enumerate(zip(passages, analyses, strict=True)):
+        for task, wanted, found in (
+            *(outcomes.of_recommendations(*each) if advised else ()),
+            *outcomes.of_triplets(*each),
+        ):
+            others.setdefault(task, []).append((i, wanted, found))
+    results |= {task: _scored(seen) for task, seen in others.items()}
     return {name: systems for name, systems in results.items() if systems}
 
 
-def _scored(outcomes: Sequence[metrics.Outcome], system: str = MODEL) -> dict[str, metrics.Scores]:
-    return {system: metrics.score(outcomes)} if outcomes else {}
+def _scored(seen: Sequence[metrics.Outcome], system: str = MODEL) -> dict[str, metrics.Scores]:
+    return {system: metrics.score(seen)} if seen else {}
 
 
 def _detection(paired: list[tuple[int, Pair]]) -> list[metrics.Outcome]:
@@ -76,12 +90,12 @@ def _detection(paired: list[tuple[int, Pair]]) -> list[metrics.Outcome]:
 
 
 def _sizes(paired: list[tuple[int, Pair]]) -> list[metrics.Outcome]:
-    outcomes = []
+    seen = []
     for i, pair in paired:
         if pair.wanted and pair.found and (wanted := pair.wanted.values.get("size_mm")) is not None:
             given = "sized" if not wanted or pair.agrees("size_mm") else "other size"
-            outcomes.append((i, "sized" if wanted else "none", given if pair.found.size_mm else "none"))
-    return outcomes
+            seen.append((i, "sized" if wanted else "none", given if pair.found.size_mm else "none"))
+    return seen
 
 
 def _run(task: _Task, paired: list[tuple[int, Pair]], examples: baselines.Labelled) -> dict[str, metrics.Scores]:

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from nlp.analysis import Mention
+from nlp.analysis import Mention, Recommendation
 from nlp.training.markup import Mark, Passage
+
+T = TypeVar("T", Mention, Recommendation)
 
 
 @dataclass(frozen=True)
@@ -22,17 +25,21 @@ class Pair:
 
 
 def pairs(passage: Passage, found: Sequence[Mention]) -> list[Pair]:
+    return [Pair(passage, *each) for each in aligned(passage.mentions, found)]
+
+
+def aligned(wanted: Sequence[Mark], found: Sequence[T]) -> list[tuple[Mark | None, T | None]]:
     """Overlapping spans are paired one to one, those that share most first."""
     overlaps = [
-        (min(mark.span[1], mention.end) - max(mark.span[0], mention.start), i, j)
-        for i, mark in enumerate(passage.mentions)
-        for j, mention in enumerate(found)
+        (min(mark.span[1], each.end) - max(mark.span[0], each.start), i, j)
+        for i, mark in enumerate(wanted)
+        for j, each in enumerate(found)
     ]
     paired: dict[int, int] = {}
     for shared, i, j in sorted(overlaps, reverse=True):
         if shared > 0 and i not in paired and j not in paired.values():
             paired[i] = j
     return [
-        *(Pair(passage, mark, found[paired[i]] if i in paired else None) for i, mark in enumerate(passage.mentions)),
-        *(Pair(passage, None, mention) for j, mention in enumerate(found) if j not in paired.values()),
+        *((mark, found[paired[i]] if i in paired else None) for i, mark in enumerate(wanted)),
+        *((None, each) for j, each in enumerate(found) if j not in paired.values()),
     ]

@@ -60,7 +60,7 @@ CASES = {
     "[鼻咽|P][肿物|S][1.2cm|V]（原2.5cm）。": ["mass nasopharynx improved 12.0"],
     "[鼻咽|P][肿物|S][长径|A]增加约[4mm|V]。": ["mass nasopharynx"],
     "[左|L][颈Ⅱ区|P]见[肿大|V][淋巴结|S]，[较前缩小|V]。": ["lymphadenopathy cervical_level_2 left improved"],
-    "[鼻咽癌放疗后|V]。": ["radiation_change nasopharynx"],
+    "印象：[鼻咽癌放疗后|V]。": ["radiation_change nasopharynx"],
     "[鼻咽癌|V]放疗后。": [],
     "[鼻咽癌|V]，放化疗后复查。": [],
     "[鼻咽癌|V]放疗后，[未见复发|V]。": [],

@@ -32,7 +32,7 @@ def sentences(report):
     ],
 )
 def test_only_the_body_is_read(report):
-    assert sentences(report) == ["Small effusion."]
+    assert [text for section, text in body(report) if section != "advice"] == ["Small effusion."]
 
 
 def test_sections_are_named():

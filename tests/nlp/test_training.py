@@ -42,6 +42,33 @@ def test_a_site_trains_its_own_model_and_it_learns(tmp_path, tiny_encoder):
     ]
 
 
+def test_a_site_trains_only_the_chinese_model_from_a_wider_encoder(tmp_path):
+    tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(SHIPPED / "zh" / TOKENIZER))
+    shape = {"hidden_size": 320, "num_hidden_layers": 1, "num_attention_heads": 5, "intermediate_size": 800}
+    for part in (tokenizer, BertModel(BertConfig(vocab_size=len(tokenizer), **shape))):
+        part.save_pretrained(tmp_path / "encoder")
+    lines = (f"{n}号[左侧|L][上颌窦|P][黏膜|S][增厚|V]，[右侧|L][乳突|P][未见积液|V]。" for n in range(150))
+    (tmp_path / "site.txt").write_text("\n".join(lines))
+    options = (
+        "--no-corpus",
+        "--epochs",
+        8,
+        "--neurons",
+        128,
+        "--encoder",
+        tmp_path / "encoder",
+        "--output",
+        tmp_path / "model",
+    )
+    assert "see --language" in radobs("train", tmp_path / "site.txt", *options).output
+    result = radobs("train", tmp_path / "site.txt", "--language", "zh", *options)
+    assert result.exit_code == 0, result.output
+    assert json.loads((tmp_path / "model/zh/encoder.json").read_text())["intermediate_size"] == 128
+    chinese, english = Analyzer(tmp_path / "model").analyze(["右侧上颌窦黏膜增厚。", "No pneumothorax."])
+    assert [(each.location, each.value) for each in chinese.triplets] == [("右侧", "增厚")]
+    assert english.mentions[0].certainty == "absent"
+
+
 @pytest.mark.parametrize(("text", "cause"), [("[mass|lung]", "site.txt:1: no certainty"), ("Normal.", "too few")])
 def test_bad_training_text_stops_before_training(tmp_path, text, cause):
     (tmp_path / "site.txt").write_text(text)
@@ -53,6 +80,8 @@ def test_bad_training_text_stops_before_training(tmp_path, text, cause):
 def test_the_shipped_model_beats_the_baselines_on_text_it_never_saw():
     scores = json.loads(radobs("evaluate", "--format", "json").stdout)
     assert scores["detection"]["radobs"]["classes"]["mention"]["f1"] > 0.9
+    assert scores["recommendations"]["radobs"]["classes"]["recommendation"]["f1"] > 0.85
+    assert scores["triplets"]["radobs"]["classes"]["triplet"]["f1"] > 0.75
     for task in ("change", "significance", "nodule change"):
         ours, rival = scores[task].values()
         assert ours["weighted"]["f1"] > rival["weighted"]["f1"]
@@ -75,6 +104,11 @@ def test_the_figures_agree_with_scikit_learn():
         score = getattr(scores, average)
         assert score.f1 == pytest.approx(f1_score(wanted, given, labels=list("abc"), average=average))
         assert score.low < score.f1 < score.high
+
+
+def test_no_passage_of_the_recommendations_set_is_in_the_corpus(request):
+    passages = markup.read([request.config.rootpath / "benchmarks/follow_up/recommendations.txt"])
+    assert {p.text for p in passages}.isdisjoint(p.text for p in markup.read(training.corpus()))
 
 
 def test_no_report_of_the_chart_set_is_in_the_corpus(request):

@@ -5,25 +5,18 @@ import numpy as np
 import pytest
 import torch
 
-from nlp import training
 from nlp.analyzer import Analyzer
 from nlp.chinese.layout import read_layout, windows
-from nlp.chinese.subjects import tagged
 from nlp.chinese.tags import TAGS, best_paths
-from nlp.chinese.triplets import assemble
 from nlp.training import markup
 from nlp.training.crf import negative_log_likelihood
+from nlp.training.outcomes import labelled_triplets
 
 
 def shown(triplets):
     return [
         f"{t.location or ''}@{t.primary or ''}/{t.subsidiary or ''}/{t.attribute or ''}/{t.value}" for t in triplets
     ]
-
-
-def labelled(passage):
-    layout = read_layout(passage.text)
-    return assemble(layout, [tagged(layout.text, mark.values["part"], *mark.span) for mark in passage.parts])
 
 
 @pytest.mark.parametrize(
@@ -49,7 +42,7 @@ def labelled(passage):
     ],
 )
 def test_assembly(line, wanted):
-    assert shown(labelled(markup.parse(line))) == wanted.split()
+    assert shown(labelled_triplets(markup.parse(line))) == wanted.split()
 
 
 def test_a_wrapped_line_does_not_part_a_negation_from_its_value():
@@ -79,11 +72,3 @@ def test_the_crf_agrees_with_trying_every_path():
         assert negative_log_likelihood(*tensors).item() == pytest.approx(
             np.logaddexp.reduce(totals) - totals.max(), 1e-4
         )
-
-
-def test_the_shipped_tagger_reads_reports_that_it_never_saw():
-    passages = [passage for passage in markup.read(training.corpus("zh")) if passage.is_held_out]
-    analyses = Analyzer(threads=1).analyze([passage.text for passage in passages])
-    wanted = {(i, each) for i, passage in enumerate(passages) for each in shown(labelled(passage))}
-    found = {(i, each) for i, analysis in enumerate(analyses) for each in shown(analysis.triplets)}
-    assert 2 * len(wanted & found) / (len(wanted) + len(found)) > 0.8
