@@ -62,7 +62,8 @@ def test_a_recommendation_has_its_test_time_and_finding(read):
 
 def test_a_section_of_recommendations_names_no_findings(read):
     analysis = read(
-        "IMPRESSION: Right lower lobe pneumonia.\nRECOMMENDATION: Chest radiograph 6 weeks after treatment to exclude a mass."
+        "IMPRESSION: Right lower lobe pneumonia.\n"
+        "RECOMMENDATION: Chest radiograph 6 weeks after treatment to exclude a mass."
     )
     (found,) = analysis.recommendations
     assert (found.modality, found.interval_months, found.findings) == ("XR", (1.4, 1.4), (0,))
