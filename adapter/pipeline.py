@@ -1,22 +1,27 @@
 """Reports to analyses, and analyses to the resources that a destination should hold."""
 
 from collections.abc import Sequence
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 
+from msgspec import Struct
+
+from adapter import follow_up
 from adapter.digest import digest
 from adapter.errors import SetupError, UnreadableError
-from adapter.identity.matching import Signature, signature
+from adapter.identity.matching import Signature, recommendation_signature, score_signature, signature
 from adapter.logs import log_failure
 from adapter.report import Patient, Report
 from adapter.takes import Takes
 from fhir_profiles.elements import Json, filled
-from fhir_profiles.observation import SUMMARY, finding_observation, summary_observation
+from fhir_profiles.follow_up import recommendation_observation, score_observation
+from fhir_profiles.observation import CRITICAL, SUMMARY, finding_observation, summary_observation
 from fhir_profiles.origin import Origin, device, document
 from mappings.coder import Coder
 from mappings.denial import denies_whole
 from nlp import brain
-from nlp.analysis import Analysis, Finding
+from nlp.analysis import Analysis, Finding, Recommendation, Score
 from nlp.analyzer import Analyzer, ModelError
 from nlp.labels import Injury, InjuryState
 
@@ -49,37 +54,88 @@ def analyze(analyzer: Analyzer, reports: Sequence[Report]) -> list[Outcome]:
 
 
 def language_problem(analysis: Analysis) -> str | None:
+    """Normal statements are triplets too, so a Chinese report with none was not understood."""
+    if analysis.language == "zh":
+        return None if analysis.triplets or analysis.mentions else "no statement could be read in the Chinese report"
     if analysis.language == "en":
         return None
-    return f"the report is not in English (language: {analysis.language})"
+    return f"the report is not in English or Chinese (language: {analysis.language})"
+
+
+class Named(Struct, frozen=True, kw_only=True):
+    """The parts of an analysis, by their ids."""
+
+    document: str
+    summary: str
+    findings: dict[str, Finding]
+    scores: dict[str, Score]
+    recommendations: dict[str, Recommendation]
 
 
 def signatures(analysis: Analysis) -> list[Signature]:
-    """One for everything that needs an id: the text, the summary, then each finding."""
+    """One for everything that needs an id, in the order of `Named`."""
     text = digest(analysis.text)
-    findings = [signature(finding, analysis) for finding in analysis.findings]
-    return [Signature(evidence=text, concept=text), Signature(evidence=SUMMARY, concept=SUMMARY), *findings]
+    return [
+        Signature(evidence=text, concept=text),
+        Signature(evidence=SUMMARY, concept=SUMMARY),
+        *(signature(finding, analysis) for finding in analysis.findings),
+        *map(score_signature, analysis.scores),
+        *(recommendation_signature(each, analysis) for each in follow_up.standing(analysis)),
+    ]
 
 
 def count_ids(analysis: Analysis) -> int:
-    return 2 + len(analysis.findings)
+    return 2 + len(analysis.findings) + len(analysis.scores) + len(follow_up.standing(analysis))
+
+
+def named(analysis: Analysis, ids: Sequence[str]) -> Named:
+    """Given an id for each of `signatures(analysis)`."""
+    rest = iter(ids)
+    return Named(
+        document=next(rest),
+        summary=next(rest),
+        findings={next(rest): each for each in analysis.findings},
+        scores={next(rest): each for each in analysis.scores},
+        recommendations=dict(zip(rest, follow_up.standing(analysis), strict=True)),
+    )
+
+
+def exam_date(report: Report) -> date | None:
+    """As the source wrote it, in its own zone."""
+    day = (report.effective or "")[:10]
+    return date.fromisoformat(day) if day.count("-") == 2 else None
 
 
 def resources(report: Report, analysis: Analysis, ids: Sequence[str], coder: Coder, takes: Takes) -> list[Json]:
     """What should be written, given an id for each of `signatures(analysis)`."""
-    if report.status == "cancelled" or (report.status == "unsigned" and not takes.unsigned):
+    unwanted = (report.status == "unsigned" and not takes.unsigned) or (analysis.language == "zh" and not takes.chinese)
+    if report.status == "cancelled" or unwanted:
         return []
-    document_id, summary_id, *finding_ids = ids
+    parts = named(analysis, ids)
     software = device(release=RELEASE, model=analysis.model, mappings=coder.version)
-    origin = _origin(report, document_id, software["id"])
+    origin = _origin(report, parts.document, software["id"])
     observations = [
         finding_observation(finding_id, finding, analysis, origin, coder)
-        for finding_id, finding in zip(finding_ids, analysis.findings, strict=True)
+        | filled(interpretation=takes.critical_flags and coder.is_critical(finding) and CRITICAL)
+        for finding_id, finding in parts.findings.items()
         if not withheld(finding, analysis, coder)
     ]
+    asked = _recommendations(parts, {each["id"] for each in observations}, exam_date(report), origin, coder)
     if injuries := summary(analysis, coder):
-        observations.append(summary_observation(summary_id, injuries, analysis, origin, coder))
+        observations.append(summary_observation(parts.summary, injuries, analysis, origin, coder))
+    observations += (score_observation(*each, analysis, origin, coder) for each in parts.scores.items())
+    observations += asked
     return [software, document(analysis.text, origin), *observations] if observations else []
+
+
+def _recommendations(parts: Named, written: set[str], exam: date | None, origin: Origin, coder: Coder) -> list[Json]:
+    ids = list(parts.findings)
+    return [
+        recommendation_observation(own_id, each, findings, follow_up.due(each, exam), origin, coder)
+        for own_id, each in parts.recommendations.items()
+        for findings in [[ids[index] for index in each.findings if ids[index] in written]]
+        if not follow_up.withheld(each)
+    ]
 
 
 def withheld(finding: Finding, analysis: Analysis, coder: Coder) -> str | None:

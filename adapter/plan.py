@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from adapter import pipeline
 from adapter.identity.matching import Signature, match
@@ -32,7 +33,7 @@ def plan(
     source: Source,
     stored: Mapping[str, Signature],
     stored_for: Patient,
-    takes: Mapping[str, Takes | bool],
+    takes: Mapping[str, Takes],
     coder: Coder,
 ) -> Plan:
     """Ids are kept where they match, unless the report has moved to another patient."""
@@ -42,11 +43,8 @@ def plan(
     found = pipeline.signatures(mapped)
     kept = match(stored if stored_for.same_as(report.patient) else {}, found)
     ids = [finding_id or str(uuid.uuid4()) for finding_id in kept]
-    resources = {
-        destination: pipeline.resources(
-            report, mapped, ids, coder, each if isinstance(each, Takes) else Takes(unsigned=each)
-        )
-        for destination, each in takes.items()
-    }
+    if source == "archive":  # an old finding must not set off an alarm
+        takes = {name: replace(each, critical_flags=False) for name, each in takes.items()}
+    resources = {name: pipeline.resources(report, mapped, ids, coder, each) for name, each in takes.items()}
     result = result_of(report, mapped, ids, coder, report_id=report_id, source=source)
     return Plan(findings=dict(zip(ids, found, strict=True)), resources=resources, result=result)

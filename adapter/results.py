@@ -6,13 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from adapter import pipeline
+from adapter import follow_up, pipeline
 from adapter.modality import normalised
 from adapter.report import Report
 from mappings.coder import Coder
 from mappings.denial import denies_whole
 from mappings.systems import RADLEX, SNOMED
-from nlp.analysis import Analysis, Finding
+from nlp.analysis import Analysis, Finding, Recommendation
 from nlp.labels import Injury
 
 Source = Literal["live", "archive"]
@@ -59,20 +59,57 @@ class FlatFinding(Struct, frozen=True, kw_only=True):
     radlex: str | None
     phrase: str | None  # report text, which a purge removes
     withheld: str | None  # why no Observation is written
+    critical: str | None = None  # the concept whose rule makes it urgent; never for an archive's
+
+
+class FlatRecommendation(Struct, frozen=True, kw_only=True):
+    recommendation_id: str
+    modality: str | None
+    due_from: date | None
+    due_by: date | None
+    months_low: float | None
+    months_high: float | None
+    concepts: str | None  # of the findings that it is for, with "; " between
+    finding_ids: str | None  # with spaces between
+    words: str | None  # this and the next three are report text, which a purge removes
+    timing: str | None
+    after: str | None
+    condition: str | None
+    confidence: float
+    withheld: str | None
+
+
+class FlatScore(Struct, frozen=True, kw_only=True):
+    score_id: str
+    system: str
+    value: str
+    side: str | None
+
+
+class FlatTriplet(Struct, frozen=True, kw_only=True, array_like=True):
+    """Report text, which a purge removes."""
+
+    primary: str | None
+    subsidiary: str | None
+    attribute: str | None
+    value: str
+    location: str | None
 
 
 class Result(Struct, frozen=True, kw_only=True):
     study: Study
     findings: tuple[FlatFinding, ...]
     injuries: dict[Injury, SummaryState]  # the categories that it mentions
+    recommendations: tuple[FlatRecommendation, ...] = ()
+    scores: tuple[FlatScore, ...] = ()
+    triplets: tuple[FlatTriplet, ...] = ()
 
 
 def result_of(
     report: Report, analysis: Analysis, ids: Sequence[str], coder: Coder, *, report_id: str, source: Source = "live"
 ) -> Result:
     """`analysis` is as `coder.apply` gave it, and `ids` has one for each of `pipeline.signatures(analysis)`."""
-    _document, _summary, *finding_ids = ids
-    day = (report.effective or "")[:10]
+    parts = pipeline.named(analysis, ids)
     study = Study(
         report_id=report_id,
         patient_key=report.patient.key,
@@ -81,7 +118,7 @@ def result_of(
         procedure=report.procedure,
         modality=report.modality or normalised(report.procedure),
         exam_time=report.effective,
-        exam_date=date.fromisoformat(day) if day.count("-") == 2 else None,
+        exam_date=pipeline.exam_date(report),
         language=analysis.language,
         source=source,
         signed=report.status != "unsigned",
@@ -89,11 +126,44 @@ def result_of(
         model=analysis.model,
         mappings=coder.version,
     )
-    findings = (_flat(*each, analysis, coder) for each in zip(finding_ids, analysis.findings, strict=True))
-    return Result(study=study, findings=tuple(findings), injuries=_injuries(analysis, coder))
+    findings = tuple(_flat(*each, analysis, coder, source) for each in parts.findings.items())
+    return Result(
+        study=study,
+        findings=findings,
+        injuries=_injuries(analysis, coder),
+        recommendations=tuple(_asked(*each, findings, study.exam_date) for each in parts.recommendations.items()),
+        scores=tuple(
+            FlatScore(score_id=k, system=s.system, value=s.value, side=s.side) for k, s in parts.scores.items()
+        ),
+        triplets=tuple(
+            FlatTriplet(**{n: getattr(each, n) for n in FlatTriplet.__struct_fields__}) for each in analysis.triplets
+        ),
+    )
 
 
-def _flat(finding_id: str, finding: Finding, analysis: Analysis, coder: Coder) -> FlatFinding:
+def _asked(own_id: str, asked: Recommendation, flat: Sequence[FlatFinding], exam: date | None) -> FlatRecommendation:
+    findings = [flat[index] for index in asked.findings]
+    due_from, due_by = follow_up.due(asked, exam) or (None, None)
+    months_low, months_high = asked.interval_months or (None, None)
+    return FlatRecommendation(
+        recommendation_id=own_id,
+        modality=asked.modality,
+        due_from=due_from,
+        due_by=due_by,
+        months_low=months_low,
+        months_high=months_high,
+        concepts="; ".join(dict.fromkeys(each.concept for each in findings if each.concept)) or None,
+        finding_ids=" ".join(each.finding_id for each in findings) or None,
+        words=asked.text,
+        timing=asked.timing,
+        after=asked.after,
+        condition=asked.condition,
+        confidence=asked.confidence,
+        withheld=follow_up.withheld(asked),
+    )
+
+
+def _flat(finding_id: str, finding: Finding, analysis: Analysis, coder: Coder, source: Source) -> FlatFinding:
     codings = coder.concept(finding.concept, exact=finding.certainty == "absent").codings if finding.concept else ()
     codes = {coding.system: coding.code for coding in codings}
     prior = [size for index in finding.mentions for size in analysis.mentions[index].prior_size_mm]
@@ -119,6 +189,7 @@ def _flat(finding_id: str, finding: Finding, analysis: Analysis, coder: Coder) -
         radlex=codes.get(RADLEX),
         phrase=finding.phrase,
         withheld=pipeline.withheld(finding, analysis, coder),
+        critical=coder.critical_by(finding) if source == "live" else None,
     )
 
 

@@ -1,12 +1,15 @@
 """One fictional Observation for each profile, made by the builders that make the real ones. Runs no model."""
 
+from datetime import date
 from typing import Any
 
 from fhir_profiles.elements import Identifier, Json
+from fhir_profiles.follow_up import recommendation_observation, score_observation
 from fhir_profiles.observation import finding_observation, summary_observation
 from fhir_profiles.origin import Origin, device, document
 from mappings.coder import Coder
-from nlp.analysis import Analysis, Finding, Mention
+from nlp.analysis import Analysis, Finding, Mention, Recommendation
+from nlp.scores import stated
 
 # The sentence, the words that name its finding, and what it says of it.
 _STATED: dict[str, tuple[str, str, dict[str, Any]]] = {
@@ -28,7 +31,8 @@ _STATED: dict[str, tuple[str, str, dict[str, Any]]] = {
         | {"acuity": "acute", "size_mm": (7.0,)},
     ),
 }
-_TEXT = " ".join(sentence for sentence, _, _ in _STATED.values())
+_ASKED = "Chest CT in 3 months is recommended"
+_TEXT = " ".join(sentence for sentence, _, _ in _STATED.values()) + f" Lung-RADS 4A. {_ASKED}."
 _PATIENT = Identifier(system="urn:oid:2.999.1", value="12345")
 _ACCESSION = Identifier(system="urn:oid:2.999.2", value="A1")
 
@@ -43,7 +47,14 @@ def examples(release: str, coder: Coder) -> list[Json]:
         for index, (name, (_, words, said)) in enumerate(_STATED.items())
     ]
     summary = summary_observation("brain-injury-summary", {"hemorrhage": "positive"}, analysis, origin, coder)
-    return [software, document(_TEXT, origin), *findings, summary]
+    score = score_observation("stated-score", stated(_TEXT)[0], analysis, origin, coder)
+    return [software, document(_TEXT, origin), *findings, summary, score, _recommendation(origin, coder)]
+
+
+def _recommendation(origin: Origin, coder: Coder) -> Json:
+    start, due = _TEXT.index(_ASKED), date(2026, 6, 1)
+    asked = Recommendation(start=start, end=start + len(_ASKED), text=_ASKED, modality="CT", timing="in 3 months")
+    return recommendation_observation("recommendation", asked, ["pulmonary-nodule"], (due, due), origin, coder)
 
 
 def _mention(name: str) -> Mention:

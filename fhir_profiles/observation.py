@@ -7,15 +7,16 @@ from fhir_profiles.elements import Json, codeable, coded_as, filled, own_identif
 from fhir_profiles.origin import Origin
 from mappings.coder import Coder
 from mappings.systems import OWN
-from nlp.analysis import Analysis, Finding, Mention
+from nlp.analysis import Analysis, Finding, Mention, Recommendation, Score
 from nlp.labels import Injury, InjuryState
 
 SUMMARY = "brain_injury_summary"
 SUMMARY_DISPLAY = "Brain injury summary"
+CRITICAL = [coded_as(urls.INTERPRETATIONS, "AA", "Critical abnormal")]
 
 _QUALIFIERS = ("change", "significance", "side", "acuity", "texture", "injury")
 _IMAGING = [coded_as(urls.CATEGORIES, "imaging", "Imaging")]
-_MACHINE_READ = [{"system": urls.SECURITY_LABELS, "code": "AIAST", "display": "Artificial Intelligence asserted"}]
+MACHINE_READ = [{"system": urls.SECURITY_LABELS, "code": "AIAST", "display": "Artificial Intelligence asserted"}]
 
 
 def finding_observation(finding_id: str, finding: Finding, analysis: Analysis, origin: Origin, coder: Coder) -> Json:
@@ -23,8 +24,8 @@ def finding_observation(finding_id: str, finding: Finding, analysis: Analysis, o
     confidence = {"url": urls.CONFIDENCE, "valueDecimal": round(finding.confidence, 2)}
     exact = finding.certainty == "absent"
     codes = codeable(coder.concept(finding.concept, exact=exact)) if finding.concept else {}
-    return _observation(finding_id, origin, mentions) | filled(
-        meta={"profile": [_profile(finding, coder)], "security": _MACHINE_READ},
+    return read_from_report(finding_id, origin, mentions) | filled(
+        meta={"profile": [_profile(finding, coder)], "security": MACHINE_READ},
         extension=[*origin.report_extension(), confidence],
         code=codes | {"text": finding_text(finding, coder)},
         valueCodeableConcept=codeable(coder.value("certainty", finding.certainty)),
@@ -45,8 +46,8 @@ def summary_observation(
         for injury, state in injuries.items()
     ]
     mentions = [each for each in analysis.mentions if each.injury in injuries and not coder.suppressed_by(each.concept)]
-    return _observation(summary_id, origin, mentions) | filled(
-        meta={"profile": [urls.SUMMARY_PROFILE], "security": _MACHINE_READ},
+    return read_from_report(summary_id, origin, mentions) | filled(
+        meta={"profile": [urls.SUMMARY_PROFILE], "security": MACHINE_READ},
         extension=origin.report_extension(),
         code=coded_as(OWN, SUMMARY, SUMMARY_DISPLAY) | {"text": SUMMARY_DISPLAY},
         component=components,
@@ -62,7 +63,11 @@ def finding_text(finding: Finding, coder: Coder) -> str:
 
 
 def sentence_of(mention: Mention, analysis: Analysis) -> str:
-    return " ".join(analysis.text[slice(*mention.sentence)].split())
+    return words_of(analysis.text[slice(*mention.sentence)])
+
+
+def words_of(text: str) -> str:
+    return " ".join(text.split())
 
 
 def is_pulmonary_nodule(concept: str, coder: Coder) -> bool:
@@ -78,7 +83,7 @@ def _profile(finding: Finding, coder: Coder) -> str:
     return urls.FINDING_PROFILE
 
 
-def _observation(resource_id: str, origin: Origin, mentions: Sequence[Mention]) -> Json:
+def read_from_report(resource_id: str, origin: Origin, mentions: Sequence[Mention | Recommendation | Score]) -> Json:
     words = [_offsets(mention) for mention in mentions]
     return filled(
         resourceType="Observation",
@@ -95,7 +100,7 @@ def _observation(resource_id: str, origin: Origin, mentions: Sequence[Mention]) 
     )
 
 
-def _offsets(mention: Mention) -> Json:
+def _offsets(mention: Mention | Recommendation | Score) -> Json:
     span = {"offset": mention.start, "length": mention.end - mention.start}
     return {"url": urls.DERIVATION, "extension": [{"url": name, "valueInteger": n} for name, n in span.items()]}
 

@@ -1,6 +1,6 @@
 """Resources as a transaction Bundle that can be sent any number of times without making a duplicate."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from urllib.parse import quote
 
 from fhir_profiles import urls
@@ -14,10 +14,18 @@ _BY_IDENTIFIER = "identifier=" + quote(f"{urls.RESOURCE_IDS}|", safe="")
 
 def transaction(changed: Sequence[Json], known: Iterable[Json], recorded: str) -> Json:
     """Writes `changed`. What they refer to is taken from `known`, and created only if the server lacks it."""
-    referred = {reference for resource in changed for reference in _references(resource)}
-    missing = referred - {_address(resource) for resource in changed}
+    known, written = list(known), {_address(resource) for resource in changed}
+    foci = {
+        focus["reference"] for each in changed if each.get("status") != WITHDRAWN for focus in each.get("focus", ())
+    }
+    findings = [each for each in known if _address(each) in foci - written and each["status"] != WITHDRAWN]
+    missing = {reference for resource in (*changed, *findings) for reference in _references(resource)} - written
+    present = written | {_address(each) for each in findings}
     entries = [_create(resource) for resource in known if _address(resource) in missing]
-    entries += [_update(resource) for resource in changed]
+    # What is referred to comes first, as the entries may be written one at a time.
+    entries += [_update(each) for each in changed if "focus" not in each]
+    entries += [_create(each) for each in findings]
+    entries += [_update(_focused(each, present)) for each in changed if "focus" in each]
     asserted = [each for each in changed if each["resourceType"] == "Observation" and each["status"] != WITHDRAWN]
     if asserted:
         entries.append(_record(provenance(asserted, recorded)))
@@ -37,6 +45,15 @@ def _references(resource: Json) -> list[str]:
     if resource["resourceType"] != "Observation":
         return []
     return [each["reference"] for each in (resource["device"], *resource["derivedFrom"])]
+
+
+def _focused(resource: Json, present: Container[str]) -> Json:
+    """A finding that is not in the Bundle is named by its identifier alone."""
+    foci = [
+        _in_bundle(each) if each["reference"] in present else {"identifier": each["identifier"]}
+        for each in resource["focus"]
+    ]
+    return resource | {"focus": foci}
 
 
 def _create(resource: Json) -> Json:

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from nlp import labels
+from nlp import labels, scores
 
 ATTRIBUTES = {
     "certainty": "Certainty",
@@ -14,6 +14,13 @@ ATTRIBUTES = {
     "injury": "Brain injury category",
     "injury_state": "Brain injury state",
     "size": "Size",
+    "recommendation": "Follow-up recommendation",
+    "modality": "Recommended test",
+    "due": "Due",
+    "timing": "Timing",
+    "after": "Counted from",
+    "condition": "Condition",
+    **{str(system): f"{name} assessment" for system, name in scores.NAMES.items()},
 }
 
 _CHOICES = {
@@ -48,3 +55,12 @@ VALUES = {
     for attribute, choices in _CHOICES.items()
     for value in get_args(choices)
 }
+VALUES |= {
+    f"modality.{value.lower()}": value if value.isupper() else value.capitalize() for value in get_args(labels.Modality)
+}
+SCORES = {
+    f"{system}.{value.lower()}": f"{name} {value}"
+    for system, name in scores.NAMES.items()
+    for value in scores.CATEGORIES[system]
+}
+VALUES |= SCORES

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 from stdnum import verhoeff
 
+from mappings import critical
 from mappings.coder import load
 from mappings.overlay import MOST_PROBLEMS, ORGANS, Action, MappingError, Rule, wording
 from mappings.rows import Kind
@@ -28,8 +29,10 @@ _CELLS = {
     "phrase": ({"phrase"}, {"organs", "near"}),
     "suppress": (set(), set()),
     "negative": (set(), {"phrase"}),
+    "critical": (set(), {"when"}),
+    "routine": (set(), set()),
 }
-_KINDS = {"phrase": ("concept", "site"), "suppress": ("concept",), "negative": ("concept",)}
+_KINDS = {"phrase": ("concept", "site")} | dict.fromkeys(("suppress", "negative", "critical", "routine"), ("concept",))
 _SYSTEMS = {"snomed": SNOMED, "snomed ct": SNOMED, "snomed-ct": SNOMED, "sct": SNOMED, "radlex": RADLEX}
 _URI = re.compile(r"https?://[^\s/|]+[^\s|]*|urn:oid:[0-2](\.(0|[1-9][0-9]*))+|urn:(?!oid:)[a-z0-9-]+:[^\s|]+")
 _MISSPELT = re.compile(r"snomed\.info|radlex\.org|2\.16\.840\.1\.113883\.6\.(96|256)$", re.I)
@@ -73,6 +76,7 @@ def brief(rule: Rule) -> str:
         rule.phrase and f'"{rule.phrase}"',
         rule.organs and f"in {rule.organs}",
         rule.near and f"near {rule.near}",
+        rule.when and f"when {rule.when}",
     )
     key = rule.key if rule.kind == "concept" else f"{rule.kind} {rule.key}"
     return " ".join(filter(None, (rule.action, key, rule.system, rule.code, rule.display, *conditions)))
@@ -117,6 +121,7 @@ def _rules(cells: Cells) -> list[Rule]:
         system=rule.system and system_uri(rule.system),
         phrase=_phrases(rule.phrase),
         near=_phrases(rule.near),
+        when=_when(rule.when) if action == "critical" else "",
     )
     if rule.code and (problem := _code_problem(rule.system, rule.code)):
         raise MappingError(problem)
@@ -150,6 +155,11 @@ def _choice(what: str, given: str, choices: Mapping[str, str] | frozenset[str] |
         return value
     near = sorted(choices) if len(choices) < 10 else get_close_matches(value, choices)
     raise MappingError(f"unknown {what} {given!r}" + (f": did you mean {' or '.join(near)}?" if near else ""))
+
+
+def _when(cell: str) -> str:
+    known = (*critical.CERTAINTIES, *critical.COURSES)
+    return critical.completed({_choice("`when`", each, known) for each in re.findall(r"[^\s,;|]+", cell)})
 
 
 def _phrases(cell: str) -> str:

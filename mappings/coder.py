@@ -8,9 +8,10 @@ from functools import cache, cached_property
 import msgspec
 
 from mappings.attributes import ATTRIBUTES, VALUES
+from mappings.critical import applies, shipped_critical
 from mappings.rows import Kind, Row, shipped_rows
 from mappings.systems import OWN, RADLEX, SNOMED
-from nlp.analysis import Analysis
+from nlp.analysis import Analysis, Described
 from nlp.interpretation import linked, with_mentions
 from nlp.vocabulary import shipped
 from nlp.vocabulary.linking import Vocabulary
@@ -41,7 +42,9 @@ class Coder:
         negatives: Iterable[str] = (),
         denials: Iterable[tuple[str, str]] = (),  # a concept, and other words than its name for the whole of it
         suppressed: Iterable[str] = (),
+        critical: Iterable[tuple[str, str]] = (),  # a concept and when it is urgent, over the shipped table
     ) -> None:
+        self.critical = shipped_critical() | dict(critical)
         self.vocabulary, self.negatives = vocabulary, frozenset(negatives)
         self.denials, self.suppressed = sorted(denials), frozenset(suppressed)
         self.rows = tuple({(row.kind, row.key, row.system): row for row in rows}.values())
@@ -67,7 +70,7 @@ class Coder:
             for each in (words.concept_terms, words.site_terms, *(table.listed for table in words.chinese))
         ]
         rows = sorted(map(msgspec.structs.astuple, self.rows))
-        writing = [sorted(self.negatives), self.denials, sorted(self.suppressed)]
+        writing = [sorted(self.negatives), self.denials, sorted(self.suppressed), self.critical]
         content = [words.concepts, words.sites, terms, rows, ATTRIBUTES, VALUES, writing]
         return hashlib.sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()[:16]
 
@@ -83,6 +86,15 @@ class Coder:
         """The concept itself, or a broader one that it is a kind of."""
         line = self.vocabulary.concept_line(concept) if concept else ()
         return next((key for key in line if key in self.suppressed), None)
+
+    def critical_by(self, finding: Described) -> str | None:
+        """The concept whose rule makes it urgent. The nearest in its line that has a rule decides."""
+        line = self.vocabulary.concept_line(finding.concept) if finding.concept else ()
+        nearest = next((key for key in line if key in self.critical), None)
+        return nearest if nearest and applies(self.critical[nearest], finding) else None
+
+    def is_critical(self, finding: Described) -> bool:
+        return self.critical_by(finding) is not None
 
     def concept(self, key: str, *, exact: bool = False) -> Coded:
         """Pass `exact` for what is absent: no uncal herniation does not mean no herniation."""

@@ -41,7 +41,7 @@ class _ConceptMap(Struct, kw_only=True, omit_defaults=True, rename="camel"):
 
 
 def write(rules: Iterable[Rule]) -> bytes:
-    """Phrases, suppressions and negatives have no place in it."""
+    """Phrases, suppressions, negatives and urgency have no place in it."""
     groups: dict[str, list[_Element]] = {}
     for rule in (rule for rule in rules if rule.system):
         equivalence = "equivalent" if rule.code else "unmatched"

@@ -8,18 +8,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mappings.coder import Coder, load
+from mappings.critical import shipped_critical
 from mappings.rows import Kind, Row, shipped_rows
 from nlp.labels import Organ
 from nlp.vocabulary import shipped
 from nlp.vocabulary.linking import Term, Vocabulary
 from nlp.vocabulary.spelling import words
 
-Action = Literal["code", "remove", "phrase", "suppress", "negative"]
+Action = Literal["code", "remove", "phrase", "suppress", "negative", "critical", "routine"]
 
 ORGANS: frozenset[str] = frozenset(get_args(Organ))
 SITE = "the site's rules"  # as the source of a term or a code
 MOST_PROBLEMS = 100
 
+_URGENCY = ("critical", "routine")
 _LINKING_WORDS = frozenset({"of", "the", "in"})
 
 
@@ -44,13 +46,14 @@ class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
     organs: str = ""  # sorted, with spaces between
     near: str = ""
     note: str = ""
+    when: str = ""
 
     @property
     def subject(self) -> Hashable:
         """What the rule decides. An overlay has one rule for each."""
         if self.action == "phrase":
             return self.kind, wording(self.phrase), self.near, self.organs
-        return self.kind, self.key, self.system
+        return self.kind, self.key, "urgency" if self.action in _URGENCY else self.system
 
 
 class Difference(Struct, frozen=True, kw_only=True):
@@ -85,10 +88,11 @@ def reach(concept: str) -> tuple[list[str], list[str]]:
 
 
 def shipped_codes() -> list[Rule]:
+    """The rows of all shipped tables, that of critical findings too."""
     return [
         Rule(action="code", kind=row.kind, key=row.key, system=row.system, code=row.code, display=row.display)
         for row in shipped_rows()
-    ]
+    ] + [Rule(action="critical" if when else "routine", key=key, when=when) for key, when in shipped_critical().items()]
 
 
 def with_shipped_codes(rules: Iterable[Rule]) -> list[Rule]:
@@ -110,6 +114,7 @@ def build(rules: Sequence[Rule]) -> Coder:
         negatives=[rule.key for rule in negatives],
         denials=[(rule.key, phrase) for rule in negatives for phrase in rule.phrase.split("|") if phrase],
         suppressed=[rule.key for rule in rules if rule.action == "suppress"],
+        critical=[(rule.key, rule.when) for rule in rules if rule.action in _URGENCY],
     )
 
 

@@ -7,6 +7,8 @@ from typing import Literal
 
 import msgspec
 
+from mappings import critical
+
 Kind = Literal["concept", "site", "attribute", "value"]
 
 
@@ -26,7 +28,7 @@ def shipped_rows() -> tuple[Row, ...]:
     records = [
         record
         for table in tables
-        if table.name.endswith(".csv")
+        if table.name.endswith(".csv") and table.name != critical.TABLE
         for record in csv.DictReader(table.read_text("utf-8").splitlines())
     ]
     return msgspec.convert(records, tuple[Row, ...])

@@ -8,6 +8,7 @@ from nlp.labels import Acuity, Certainty, Change, Injury, InjuryState, Modality,
 
 Span = tuple[int, int]
 Section = Literal["findings", "impression", "addendum"]
+ScoreSystem = Literal["lung_rads", "bi_rads", "li_rads", "pi_rads", "ti_rads", "aspects"]
 
 
 class Described(Struct, frozen=True, kw_only=True):
@@ -79,6 +80,17 @@ class Recommendation(Struct, frozen=True, kw_only=True):
     confidence: float = 1.0
 
 
+class Score(Struct, frozen=True, kw_only=True):
+    """A category that the report gives this exam or a lesion in it."""
+
+    system: ScoreSystem
+    value: str  # as in "4A"
+    side: Side | None = None
+    start: int
+    end: int
+    sentence: Span
+
+
 class Triplet(Struct, frozen=True, kw_only=True):
     """One statement of a Chinese report. The parts are copied from the text, and the offsets are the value's."""
 
@@ -106,4 +118,5 @@ class Analysis(Struct, frozen=True, kw_only=True):
     entities: tuple[Entity, ...] = ()
     brain_injuries: dict[Injury, InjuryState] | None = None  # None unless it is a head report
     recommendations: tuple[Recommendation, ...] = ()
+    scores: tuple[Score, ...] = ()
     triplets: tuple[Triplet, ...] = ()

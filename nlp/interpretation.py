@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from nlp import brain, findings
+from nlp import brain, findings, scores
 from nlp.analysis import Analysis, Finding, Mention
 from nlp.vocabulary.linking import Vocabulary
 
@@ -33,6 +33,7 @@ def with_mentions(analysis: Analysis, mentions: tuple[Mention, ...], vocabulary:
         for each in analysis.recommendations
     )
     analysis = replace(analysis, mentions=mentions, findings=merged, recommendations=recommendations)
+    analysis = replace(analysis, scores=scores.stated(analysis.text))
     if analysis.brain_injuries is None:
         return analysis
     cues = [entity for entity in analysis.entities if entity.group != "injury"]

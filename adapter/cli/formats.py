@@ -8,19 +8,20 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from adapter import pipeline
+from adapter import follow_up, pipeline
 from adapter.cli import entity_formats
 from adapter.cli.terminal import print_line, print_table
 from adapter.digest import digest
 from adapter.report import Patient, Report
 from adapter.takes import OWN_STORE
 from fhir_profiles.elements import Json, codeable
+from fhir_profiles.follow_up import category
 from fhir_profiles.observation import finding_text
 from fhir_profiles.origin import derived_id
 from fhir_profiles.transaction import addressed_to, transaction
 from mappings.coder import Coder
 from mappings.systems import SNOMED
-from nlp.analysis import Analysis, Described, Finding
+from nlp.analysis import Analysis, Described, Finding, Recommendation
 
 _CHANGES = ("new", "worse", "improved", "resolved", "unchanged", "indeterminate")
 _SIGNIFICANCES = ("significant", "indeterminate", "insignificant")
@@ -41,7 +42,8 @@ def table(result: Result, coder: Coder) -> None:
     status = result.report.status if result.report.status != "signed" else ""
     print_line("  ".join(filter(None, (str(result.id), result.report.procedure, status and f"({status})"))), "bold")
     findings = result.analysis.findings
-    shown = sorted((f for f in findings if f.certainty != "absent" or f.change == "resolved"), key=_urgency)
+    positive = (f for f in findings if f.certainty != "absent" or f.change == "resolved")
+    shown = sorted(positive, key=lambda finding: (not coder.is_critical(finding), _urgency(finding)))
     if shown:
         headings = ("Finding", "Change", "Significance", "Side", "Site", "Size (mm)", "SNOMED CT")
         print_table(headings, (_row(finding, coder) for finding in shown))
@@ -54,13 +56,21 @@ def table(result: Result, coder: Coder) -> None:
             print_line(f" {label}: {'; '.join(dict.fromkeys(names))}", "dim")
     if injuries := {k: v for k, v in (result.analysis.brain_injuries or {}).items() if v != "not_mentioned"}:
         print_line(" Brain injuries: " + "; ".join(f"{k.replace('_', ' ')} {v}" for k, v in injuries.items()))
+    _print_follow_up(result, coder)
+    if triplets := result.analysis.triplets:
+        rows = ((t.primary, t.subsidiary, t.attribute, t.value, t.location) for t in triplets)
+        print_table(("Primary", "Subsidiary", "Attribute", "Value", "Location"), rows)
     print_line()
 
 
 def jsonl(result: Result, coder: Coder) -> None:
     line = {"id": result.id, **msgspec.structs.asdict(result.analysis), "mappings": coder.version}
     line["mentions"] = [_with_codes(mention, coder) for mention in result.analysis.mentions]
-    line["findings"] = [_with_codes(finding, coder) for finding in result.analysis.findings]
+    line["findings"] = [_with_codes(f, coder) | {"critical": coder.is_critical(f)} for f in result.analysis.findings]
+    line["scores"] = [
+        msgspec.structs.asdict(score) | {"codes": codeable(category(score, coder))["coding"]}
+        for score in result.analysis.scores
+    ]
     _print_json(line | {"error": result.problem} if result.problem else line)
 
 
@@ -97,6 +107,27 @@ OPENINGS = {
 }
 
 
+def _print_follow_up(result: Result, coder: Coder) -> None:
+    analysis = result.analysis
+    if scores := [category(s, coder).text + (f" ({s.side})" if s.side else "") for s in analysis.scores]:
+        print_line(f" Scores: {'; '.join(scores)}")
+    for asked in follow_up.standing(analysis):
+        print_line(f" Recommended: {asked.text} {_details(asked, result, coder)}".rstrip())
+
+
+def _details(asked: Recommendation, result: Result, coder: Coder) -> str:
+    findings = dict.fromkeys(finding_text(result.analysis.findings[index], coder) for index in asked.findings)
+    due = follow_up.due(asked, pipeline.exam_date(result.report))
+    parts = (
+        asked.modality,
+        "due " + " to ".join(map(str, dict.fromkeys(due))) if due else asked.timing,
+        asked.condition,
+        f"for {', '.join(findings)}" if findings else None,
+        follow_up.withheld(asked) and "held: low confidence",
+    )
+    return f"[{said}]" if (said := "; ".join(filter(None, parts))) else ""
+
+
 def _print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
@@ -123,7 +154,7 @@ def _urgency(finding: Finding) -> tuple[int, int]:
 def _row(finding: Finding, coder: Coder) -> tuple[str | None, ...]:
     codings = coder.concept(finding.concept, exact=finding.certainty == "absent").codings if finding.concept else ()
     return (
-        _marked(finding_text(finding, coder), finding),
+        _marked(finding_text(finding, coder), finding) + " [critical]" * coder.is_critical(finding),
         None if finding.change == "indeterminate" else finding.change,
         finding.significance,
         finding.side,

@@ -1,6 +1,7 @@
-"""`radobs cohort`, `export`, `tally`, `timeline` and `list growing`"""
+"""`radobs cohort`, `export`, `tally`, `timeline` and `list`"""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -140,6 +141,61 @@ def growing(
     if not rows:
         typer.echo("No growing nodule is listed.")
     _more(page.next)
+
+
+@lists.command()
+def recommendations(
+    due: Annotated[Literal["all", "overdue", "upcoming", "undated"], typer.Option(help="Which to list.")] = "all",
+    limit: Limit = 50,
+    start: Skip = 0,
+    output: Output = None,
+    config: Config = None,
+    data_dir: DataDir = None,
+) -> None:
+    """List what radiologists have recommended, by due date. radobs does not know whether it was done."""
+    from adapter.research.sheets import sheet_of
+    from adapter.store import follow_up
+
+    today = datetime.now().astimezone().date()
+    with reading(config, data_dir) as (tx, _):
+        if output:
+            save(sheet_of(follow_up.Recommended, follow_up.recommendations(tx, today, due)), output)
+            return
+        page = follow_up.recommendations_page(tx, today, due, limit, start)
+    typer.echo(f"recommendations: {page.total:,}")
+    rows = [
+        (r.due_by, state, r.patient_id, r.accession, r.exam_date, r.modality, r.concepts, r.words, r.seen_again)
+        for r in page.rows
+        for state in [_marks(overdue=r.overdue, conditional=r.condition, held=r.withheld)]
+    ]
+    _print(("Due by", "State", "Patient", "Accession", "Exam", "Test", "For", "Words", "Seen again"), rows)
+    _more(start + limit if start + limit < page.total else None)
+
+
+@lists.command()
+def critical(
+    limit: Limit = 50, start: Skip = 0, output: Output = None, config: Config = None, data_dir: DataDir = None
+) -> None:
+    """List the critical findings, the newest first. This does not replace the radiologist's own call."""
+    from adapter.research.sheets import sheet_of
+    from adapter.store import follow_up
+
+    with reading(config, data_dir) as (tx, _):
+        if output:
+            save(sheet_of(follow_up.Critical, follow_up.critical(tx)), output)
+            return
+        page = follow_up.critical_page(tx, limit, start)
+    typer.echo(f"critical findings: {page.total:,}")
+    rows = [
+        (c.exam_date, c.patient_id, c.accession, c.concept, c.side, c.state, c.change, _marks(unsigned=not c.signed))
+        for c in page.rows
+    ]
+    _print(("Exam", "Patient", "Accession", "Finding", "Side", "State", "Change", "Report"), rows)
+    _more(start + limit if start + limit < page.total else None)
+
+
+def _marks(**marks: object) -> str:
+    return ", ".join(name for name, applies in marks.items() if applies)
 
 
 def _print(headings: Sequence[str], rows: Sequence[Iterable[object]]) -> None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from adapter.digest import digest
 from fhir_profiles.observation import sentence_of
-from nlp.analysis import Analysis, Finding
+from nlp.analysis import Analysis, Finding, Recommendation, Score
 
 
 class Signature(Struct, frozen=True, kw_only=True):
@@ -32,6 +32,23 @@ def signature(finding: Finding, analysis: Analysis) -> Signature:
         side=finding.side,
         size_mm=finding.size_mm,
     )
+
+
+def recommendation_signature(asked: Recommendation, analysis: Analysis) -> Signature:
+    """What it is for stands in the place of a site, and its interval in that of a size."""
+    findings = (analysis.findings[index] for index in asked.findings)
+    purpose = digest(sorted(digest([each.concept or each.phrase, each.site, each.side]) for each in findings))
+    return Signature(
+        evidence=digest(["recommendation", asked.text.split(), purpose]),
+        concept=f"recommendation {asked.modality}",
+        site=purpose,
+        size_mm=asked.interval_months or (),
+    )
+
+
+def score_signature(score: Score) -> Signature:
+    concept = f"score {score.system} {score.value}"
+    return Signature(evidence=digest([concept, score.side]), concept=concept, side=score.side)
 
 
 def _kind(each: Signature) -> Hashable:

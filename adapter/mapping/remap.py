@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from adapter.identity.versions import standing
 from adapter.mapping import versions
@@ -15,7 +16,7 @@ from adapter.reconcile import Stored, changes
 from adapter.store import overlays, reports, resources, results
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import Analysed, History
-from fhir_profiles.elements import Json
+from fhir_profiles.elements import Json, filled
 from fhir_profiles.transaction import WITHDRAWN
 from mappings.coder import Coder
 from mappings.overlay import MappingError
@@ -92,10 +93,20 @@ def _remapped(tx: Transaction, report: Analysed, coder: Coder) -> _Remapped:
     history = reports.history(tx, report.id)
     planned = replan(history, standing(history.versions), report.analysis, report.destinations, coder)
     effects: dict[str, Effect] = {}
+    wanted = {}
     for destination in report.destinations:
-        effects |= _effects(resources.of_report(tx, report.id, destination), planned.resources.get(destination, []))
+        stored = resources.of_report(tx, report.id, destination)
+        wanted[destination] = _without_new_flags(stored, planned.resources.get(destination, []))
+        effects |= _effects(stored, wanted[destination])
+    planned = replace(planned, resources=wanted)
     recoded = results.coded_with(tx, report.id) != coder.version
     return _Remapped(report=report, history=history, plan=planned, effects=list(effects.values()), recoded=recoded)
+
+
+def _without_new_flags(stored: Sequence[Stored], wanted: Sequence[Json]) -> list[Json]:
+    """A new rule must not set off an alarm for every past report."""
+    flagged = {each.body["id"] for each in stored if each.live and "interpretation" in each.body}
+    return [body if body["id"] in flagged else filled(**body | {"interpretation": None}) for body in wanted]
 
 
 def _effects(stored: Sequence[Stored], wanted: Sequence[Json]) -> dict[str, Effect]:
@@ -119,6 +130,7 @@ def _effect(old: Json | None, new: Json) -> Effect:
 def _said(observation: Json) -> list[str]:
     """All of its coded content."""
     concepts = [observation["code"], observation.get("bodySite"), observation.get("valueCodeableConcept")]
+    concepts += observation.get("interpretation", ())
     concepts += (
         part.get(name) for part in observation.get("component", ()) for name in ("code", "valueCodeableConcept")
     )

@@ -23,7 +23,7 @@ _NOTICE = "Findings that software read from a radiology report. This is not the 
 _NO_NAME = "^^^^^^U"  # PID-5 is required, and this is a name of unspecified type with no parts
 _FRAME = 5  # MSH, PID, OBR, its NTE and the first OBX
 _ACKS = {"original": ("", ""), "commit": ("AL", "NE"), "application": ("AL", "AL")}
-_ENCODINGS = {"UNICODE UTF-8": "utf-8", "8859/1": "latin-1", "ASCII": "ascii"}
+_ENCODINGS = {"UNICODE UTF-8": "utf-8", "GB 18030-2000": "gb18030", "8859/1": "latin-1", "ASCII": "ascii"}
 
 
 def message(revision: Revision, to: OruDestination, now: datetime) -> bytes:
@@ -75,7 +75,7 @@ def _header(control_id: str, to: OruDestination, stamp: str) -> str:
 def _results(lines: Sequence[Line], exam: str) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
         fields = {1: str(number), 2: line.kind, 3: line.code, 4: line.sub_id, 5: line.value, 6: line.units}
-        yield segment("OBX", fields | {11: line.status, 14: exam})
+        yield segment("OBX", fields | {8: line.flag, 11: line.status, 14: exam})
         if line.note:
             yield segment("NTE", {1: "1", 3: line.note})
 

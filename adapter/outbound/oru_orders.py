@@ -55,7 +55,11 @@ def revised(order: Order, wanted: Sequence[Line], statuses: ObxStatuses) -> Revi
         return None
     live = [_marked(line, order.held.get(line.key), statuses) for line in wanted]
     kept = {line.key: _remembered(line) for line in live}
-    gone = [replace(line, value='""', status=statuses.withdrawn) for key, line in order.held.items() if key not in kept]
+    gone = [
+        replace(line, value='""', flag="", status=statuses.withdrawn)
+        for key, line in order.held.items()
+        if key not in kept
+    ]
     result = _result(order, live)
     sequence = order.sequence + (content != order.content)
     attempt = replace(order, held=order.held | kept, sequence=sequence, content=content, pending=True)

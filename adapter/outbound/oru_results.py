@@ -1,12 +1,13 @@
 """Observations as the lines of an ORU, one for each OBX segment."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from adapter.inbound.er7 import escaped
 from adapter.inbound.selection import APPLICATION
-from adapter.outbound.oru_text import fitted, formatted
+from adapter.outbound.oru_text import fitted, formatted, timestamp
 from adapter.outbound.states import state_of
 from adapter.settings.destination import OruDestination
 from fhir_profiles import urls
@@ -18,6 +19,8 @@ OWN_SYSTEM = f"99{APPLICATION}"
 _SYSTEMS = {SNOMED: "SCT", RADLEX: "RadLex", urls.LOINC: "LN"}
 _SITE = coded_as(SNOMED, "363698007", "Finding site") | {"text": "Finding site"}
 _ACCESSION = f"accession^Accession number of the source report^{OWN_SYSTEM}"
+_FOR = f"focus^Sub-id of the finding that it is for^{OWN_SYSTEM}"
+_LONGEST_STRING = 199
 
 
 class Line(Struct, frozen=True, kw_only=True):
@@ -30,6 +33,7 @@ class Line(Struct, frozen=True, kw_only=True):
     status: str
     units: str = ""
     note: str = ""
+    flag: str = ""
 
     @property
     def key(self) -> str:
@@ -44,30 +48,52 @@ def lines_of(resources: Sequence[Json], to: OruDestination) -> list[Line]:
     found = [line for each in observations for line in _finding(each, devices[each["device"]["reference"]], to)]
     accessions = [order["identifier"]["value"] for each in observations[:1] for order in each.get("basedOn", ())]
     return found + [
-        Line(kind="ST", code=_ACCESSION, sub_id=str(number), value=fitted(value, 199), status=found[0].status)
+        Line(
+            kind="ST", code=_ACCESSION, sub_id=str(number), value=fitted(value, _LONGEST_STRING), status=found[0].status
+        )
         for number, value in enumerate(accessions, 1)
     ]
 
 
 def _finding(observation: Json, device: Json, to: OruDestination) -> Iterator[Line]:
-    """The finding, then its details under the same OBX-4. Sizes share a code, so they are numbered."""
-    sub_id, status = observation["id"].replace("-", "")[-16:], getattr(to.statuses, state_of(observation))
+    """The finding, score or recommendation, then its details under the same OBX-4."""
+    sub_id, status = _sub_id(observation["id"]), getattr(to.statuses, state_of(observation))
     software = ", ".join(f"{each['type']['text']} {each['value']}" for each in device["version"])
-    note = formatted([*(each["text"] for each in observation.get("note", ())), f"Read by radobs: {software}"])
-    certainty = observation.get("valueCodeableConcept")
-    kind, value = ("CE", _coded(certainty, to)) if certainty else ("ST", "See the results with this sub-id")
-    yield Line(kind=kind, code=_coded(observation["code"], to), sub_id=sub_id, value=value, status=status, note=note)
-    details = [{"code": _SITE, "valueCodeableConcept": observation["bodySite"]}] if "bodySite" in observation else []
-    sizes = 0
-    for detail in (*details, *observation.get("component", ())):
-        code = _coded(detail["code"], to)
-        if size := detail.get("valueQuantity"):
-            sizes += 1
-            number, units = f"{size['value']:f}".rstrip("0").rstrip("."), f"{size['code']}^{size['unit']}^UCUM"
-            yield Line(kind="NM", code=code, sub_id=f"{sub_id}.{sizes}", value=number, units=units, status=status)
-        else:
-            value = _coded(detail["valueCodeableConcept"], to)
-            yield Line(kind="CE", code=code, sub_id=sub_id, value=value, status=status)
+    words = [each["text"] for each in observation.get("note", ())] or filter(None, [observation.get("valueString")])
+    note = formatted([*words, f"Read by radobs: {software}"])
+    flag = "~".join(each["coding"][0]["code"] for each in observation.get("interpretation", ()))
+    kind, value, _ = next(_values(observation, to), ("ST", "See the results with this sub-id", ""))
+    code = _coded(observation["code"], to)
+    yield Line(kind=kind, code=code, sub_id=sub_id, value=value, status=status, note=note, flag=flag)
+    numbers: Counter[str] = Counter()
+    for code, kind, value, units in _details(observation, to):
+        numbers[code] += 1
+        shared = kind in ("NM", "DT") or code == _FOR  # these may share a code, so they are numbered
+        place = f"{sub_id}.{numbers[code]}" if shared else sub_id
+        yield Line(kind=kind, code=code, sub_id=place, value=value, units=units, status=status)
+
+
+def _sub_id(own_id: str) -> str:
+    return own_id.replace("-", "")[-16:]
+
+
+def _details(observation: Json, to: OruDestination) -> Iterator[tuple[str, str, str, str]]:
+    site = [{"code": _SITE, "valueCodeableConcept": observation["bodySite"]}] if "bodySite" in observation else []
+    for detail in (*site, *observation.get("component", ())):
+        yield from ((_coded(detail["code"], to), *value) for value in _values(detail, to))
+    yield from ((_FOR, "ST", _sub_id(each["identifier"]["value"]), "") for each in observation.get("focus", ()))
+
+
+def _values(element: Json, to: OruDestination) -> Iterator[tuple[str, str, str]]:
+    """OBX-2, OBX-5 and OBX-6. A period gives its first and its last day."""
+    if size := element.get("valueQuantity"):
+        yield "NM", f"{size['value']:f}".rstrip("0").rstrip("."), f"{size['code']}^{size['unit']}^UCUM"
+    elif period := element.get("valuePeriod"):
+        yield from (("DT", timestamp(period[end]), "") for end in ("start", "end"))
+    elif words := element.get("valueString"):
+        yield "ST", fitted(words, _LONGEST_STRING), ""
+    elif concept := element.get("valueCodeableConcept"):
+        yield "CE", _coded(concept, to), ""
 
 
 def _coded(concept: Json, to: OruDestination) -> str:

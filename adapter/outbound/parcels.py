@@ -27,8 +27,10 @@ def parcels(sending: Sequence[Stored], stored: Sequence[Stored], recorded: str, 
     rest = sorted(sending, key=_rank)
     while rest:
         size = 1 if to.writes == "single" else min(len(rest), to.max_entries)
-        while len((bundle := _bundle(rest[:size], known, recorded, to))["entry"]) > to.max_entries:
+        while len((bundle := _bundle(rest[:size], known, recorded, to))["entry"]) > to.max_entries and size > 1:
             size -= 1
+        if len(bundle["entry"]) > to.max_entries:  # a recommendation, with no room for its findings
+            bundle = _bundle(rest[:1], [each for each in known if each["resourceType"] != "Observation"], recorded, to)
         yield Parcel(carries=rest[:size], bundle=bundle)
         rest = rest[size:]
 
@@ -56,5 +58,5 @@ def _bodies(group: Sequence[Stored]) -> list[Json]:
     return [addressed_to(each.body, each.subject) for each in group]
 
 
-def _rank(each: Stored) -> int:
-    return WRITTEN.index(each.body["resourceType"])
+def _rank(each: Stored) -> tuple[int, bool]:
+    return WRITTEN.index(each.body["resourceType"]), "focus" in each.body

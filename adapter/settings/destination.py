@@ -1,8 +1,8 @@
 """The settings of a destination: a FHIR server, which has a `url`, or an ORU receiver, which has a `host`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Discriminator, Field, StringConstraints, Tag
+from pydantic import Discriminator, Field, StringConstraints, Tag, model_validator
 
 from adapter.settings.fields import Section
 from adapter.settings.server import ClientTls, Server
@@ -65,12 +65,18 @@ class OruDestination(Queue):
     receiving_application: _Designator = ""
     receiving_facility: _Designator = ""
     processing_id: Literal["P", "T", "D"] = Field(default_factory=lambda given: "T" if given.get("test") else "P")
-    charset: Literal["UNICODE UTF-8", "8859/1", "ASCII"] = "UNICODE UTF-8"
+    charset: Literal["UNICODE UTF-8", "GB 18030-2000", "8859/1", "ASCII"] = "UNICODE UTF-8"
     service: tuple[_Word, _Word, _Word] = ("findings", "Coded imaging findings, machine-read", "99RADOBS")
     coding_systems: dict[str, _Word] = {}
     authorities: dict[str, _Word] = {}
     text_length: int = Field(default=120, ge=30, le=199)
     statuses: ObxStatuses = ObxStatuses()
+
+    @model_validator(mode="after")
+    def _holds_chinese(self) -> Self:
+        if self.chinese and self.charset in ("8859/1", "ASCII"):
+            raise ValueError(f'{self.charset} cannot hold Chinese: set `charset` to "UNICODE UTF-8" or "GB 18030-2000"')
+        return self
 
     @property
     def address(self) -> str:

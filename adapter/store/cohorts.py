@@ -2,23 +2,32 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
-from msgspec import Struct
-from sqlalchemy import ColumnElement, Row, and_, func, or_, select
+from msgspec import Struct, json
+from sqlalchemy import ColumnElement, Row, Table, and_, func, or_, select
 
 from adapter.research.cohort import Cohort, Family, known
-from adapter.results import FlatFinding, Result, Study
+from adapter.results import FlatFinding, FlatRecommendation, FlatScore, FlatTriplet, Result, Study
 from adapter.store.database import Transaction
-from adapter.store.schema.results import studies, study_findings, study_injuries
+from adapter.store.schema.results import (
+    studies,
+    study_findings,
+    study_injuries,
+    study_recommendations,
+    study_scores,
+    study_triplets,
+)
 
 By = Literal["concept", "injury", "modality", "month"]
 Condition = ColumnElement[bool]
+T = TypeVar("T", bound=Struct)
 
 BATCH = 1000  # reports that a stream holds at a time
 NEWEST_FIRST = (studies.c.exam_date.desc().nulls_last(), studies.c.number.desc())
 
 _STUDY = select(studies.c.number, *studies.c[Study.__struct_fields__])
+_TRIPLETS = json.Decoder(tuple[FlatTriplet, ...])
 _IN_SUMMARY = {"present": "positive", "possible": "possible", "absent": "negative"}
 _OPEN = ("no_new", "held")
 
@@ -51,6 +60,13 @@ def stream(tx: Transaction, cohort: Cohort) -> Iterator[Result]:
     with tx.execute(query) as rows:
         for batch in rows.partitions():
             yield from _results(tx, batch)
+
+
+def triplets(tx: Transaction, cohort: Cohort) -> Iterator[tuple[FlatTriplet, ...]]:
+    """Those of each Chinese report in the cohort."""
+    query = select(study_triplets.c.body).join(studies, studies.c.number == study_triplets.c.study)
+    with tx.execute(query.where(*_conditions(cohort)).execution_options(yield_per=BATCH)) as rows:
+        yield from map(_TRIPLETS.decode, rows.scalars())
 
 
 def of_report(tx: Transaction, report_id: str) -> Result | None:
@@ -90,12 +106,13 @@ def _by_finding(tx: Transaction, cohort: Cohort, by: str) -> list[Count]:
 
 
 def _results(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Result]:
-    numbers, names = [row.number for row in rows], FlatFinding.__struct_fields__
-    findings: dict[int, list[FlatFinding]] = defaultdict(list)
+    numbers = [row.number for row in rows]
+    findings = _listed(tx, study_findings, FlatFinding, numbers)
+    recommendations = _listed(tx, study_recommendations, FlatRecommendation, numbers)
+    scores = _listed(tx, study_scores, FlatScore, numbers)
+    blobs = tx.execute(select(study_triplets).where(study_triplets.c.study.in_(numbers)))
+    statements = {row.study: _TRIPLETS.decode(row.body) for row in blobs}
     injuries: dict[int, dict[Any, Any]] = defaultdict(dict)
-    query = select(study_findings.c.study, *study_findings.c[names]).where(study_findings.c.study.in_(numbers))
-    for number, *values in tx.execute(query.order_by(*study_findings.primary_key)):
-        findings[number].append(FlatFinding(**dict(zip(names, values, strict=True))))
     for row in tx.execute(select(study_injuries).where(study_injuries.c.study.in_(numbers))):
         injuries[row.study][row.injury] = row.state
     return [
@@ -103,9 +120,21 @@ def _results(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Result]:
             study=Study(**dict(zip(Study.__struct_fields__, values, strict=True))),
             findings=tuple(findings[number]),
             injuries=injuries[number],
+            recommendations=tuple(recommendations[number]),
+            scores=tuple(scores[number]),
+            triplets=statements.get(number, ()),
         )
         for number, *values in rows
     ]
+
+
+def _listed(tx: Transaction, table: Table, record: type[T], numbers: Sequence[int]) -> dict[int, list[T]]:
+    found: dict[int, list[T]] = defaultdict(list)
+    names = record.__struct_fields__
+    query = select(table.c.study, *table.c[names]).where(table.c.study.in_(numbers)).order_by(*table.primary_key)
+    for row in tx.execute(query):
+        found[row.study].append(record(**dict(zip(names, row[1:], strict=True))))
+    return found
 
 
 def _conditions(cohort: Cohort) -> Iterator[Condition]:

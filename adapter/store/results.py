@@ -3,13 +3,21 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from msgspec import Struct, json
 from msgspec.structs import asdict
 from sqlalchemy import delete, select
 
 from adapter.results import Result
 from adapter.store.bulk import insert_all
 from adapter.store.database import Transaction
-from adapter.store.schema.results import studies, study_findings, study_injuries
+from adapter.store.schema.results import (
+    studies,
+    study_findings,
+    study_injuries,
+    study_recommendations,
+    study_scores,
+    study_triplets,
+)
 
 _AT_ONCE = 5000  # reports; a statement takes a limited number of parameters
 
@@ -24,18 +32,24 @@ def replace(tx: Transaction, records: Sequence[Result]) -> None:
         numbered = [(number, by_report[report_id]) for number, report_id in sorted(map(tuple, numbers))]
         insert_all(tx, study_findings, [row for each in numbered for row in _finding_rows(*each)])
         insert_all(tx, study_injuries, [row for each in numbered for row in _injury_rows(*each)])
+        insert_all(tx, study_recommendations, [row for n, r in numbered for row in _rows(n, r, r.recommendations)])
+        insert_all(tx, study_scores, [row for n, r in numbered for row in _rows(n, r, r.scores)])
+        insert_all(
+            tx, study_triplets, [{"study": n, "body": json.encode(r.triplets)} for n, r in numbered if r.triplets]
+        )
 
 
 def remove(tx: Transaction, report_ids: Collection[str]) -> None:
     removal = delete(studies).where(studies.c.report_id.in_(report_ids)).returning(studies.c.number)
     if numbers := tx.scalars(removal).all():
-        for table in (study_findings, study_injuries):
+        for table in (study_findings, study_injuries, study_recommendations, study_scores, study_triplets):
             tx.execute(delete(table).where(table.c.study.in_(numbers)))
 
 
 def coded_with(tx: Transaction, report_id: str) -> str | None:
     """The version of the mappings that the report's rows were made with."""
-    return tx.scalar(select(studies.c.mappings).filter_by(report_id=report_id))
+    version: str | None = tx.scalar(select(studies.c.mappings).filter_by(report_id=report_id))
+    return version
 
 
 def _finding_rows(study: int, result: Result) -> Iterator[dict[str, Any]]:
@@ -44,6 +58,11 @@ def _finding_rows(study: int, result: Result) -> Iterator[dict[str, Any]]:
         kind = finding.concept, finding.state
         yield asdict(finding) | {"study": study, "position": position, "signed": signed, "repeats": kind in seen}
         seen.add(kind)
+
+
+def _rows(study: int, result: Result, records: Sequence[Struct]) -> Iterator[dict[str, Any]]:
+    for position, record in enumerate(records):
+        yield asdict(record) | {"study": study, "position": position, "signed": result.study.signed}
 
 
 def _injury_rows(study: int, result: Result) -> list[dict[str, Any]]:

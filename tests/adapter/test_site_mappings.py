@@ -194,7 +194,7 @@ def test_nothing_is_reported_as_done_that_was_not(radobs, sheet):
     radobs("mappings", "import", sheet())
     assert "needs a --server" in radobs("mappings", "check", "--shipped", status=2)
     assert "needs a --server" in radobs("mappings", "import", sheet(CODE), "--system", "SNOMED", status=2)
-    assert "not in English" in radobs("mappings", "explain", "右肺上叶见结节，双侧胸腔积液。", status=1)
+    assert "not in English" in radobs("mappings", "explain", "Kein Nachweis von Erguss und kein Infiltrat.", status=1)
     assert "if the model marks it" in radobs("mappings", "explain", "effusion", "--organ", "pleura")
 
 

@@ -24,8 +24,9 @@ def test_snomed_codes_are_concept_ids_with_a_right_check_digit() -> None:
     assert [code for code in codes if not has_check_digit(code) or code[-3:-1] not in ("00", "10")] == []
 
 
-def test_the_other_codes_are_radlex_ids() -> None:
-    assert all(row.system == RADLEX and re.fullmatch(r"RID\d+", row.code) for row in ROWS if row.system != SNOMED)
+def test_the_other_codes_are_radlex_or_loinc_ids() -> None:
+    shapes = {RADLEX: r"RID\d+", "http://loinc.org": r"\d+-\d"}
+    assert all(re.fullmatch(shapes[row.system], row.code) for row in ROWS if row.system != SNOMED)
 
 
 def test_a_key_has_one_code_in_a_system() -> None:

@@ -5,7 +5,7 @@ intersects integers. They have no foreign keys, which PostgreSQL would check row
 removes a report's rows together. The views over these tables are in the migration.
 """
 
-from sqlalchemy import Boolean, Column, Date, Double, Index, Integer, String, Table, text
+from sqlalchemy import Boolean, Column, Date, Double, Index, Integer, LargeBinary, String, Table, text
 
 from adapter.store.schema.core import Serial, metadata
 
@@ -27,7 +27,17 @@ studies = Table(
     Column("head", Boolean, nullable=False),
     Column("model", String, nullable=False),
     Column("mappings", String, nullable=False),
-    Index("ix_studies_cohort", "exam_date", "number", "signed", "modality", "head", "source"),
+    # Nulls first, as in SQLite, so that it can be read backwards for the newest first and the undated last.
+    Index(
+        "ix_studies_cohort",
+        "exam_date",
+        "number",
+        "signed",
+        "modality",
+        "head",
+        "source",
+        postgresql_ops={"exam_date": "NULLS FIRST"},
+    ),
 )
 
 study_findings = Table(
@@ -58,6 +68,13 @@ study_findings = Table(
     Column("radlex", String),
     Column("phrase", String),
     Column("withheld", String),
+    Column("critical", String),
+    Index(
+        "ix_study_findings_critical",
+        "study",
+        sqlite_where=text("critical IS NOT NULL"),
+        postgresql_where=text("critical IS NOT NULL"),
+    ),
     Index("ix_study_findings_cohort", "state", "concept", "study", "repeats", "signed", "change", "side", "injury"),
     Index(
         "ix_study_findings_nodules",
@@ -79,4 +96,37 @@ study_injuries = Table(
     Column("state", String, nullable=False),
     Column("signed", Boolean, nullable=False),
     Index("ix_study_injuries_cohort", "injury", "state", "study", "signed"),
+)
+
+study_recommendations = Table(
+    "study_recommendations",
+    metadata,
+    Column("study", Serial, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("signed", Boolean, nullable=False),
+    Column("recommendation_id", String, nullable=False),
+    Column("confidence", Double, nullable=False),
+    *(Column(name, Date) for name in ("due_from", "due_by")),
+    *(Column(name, Double) for name in ("months_low", "months_high")),
+    *(Column(name, String) for name in ("modality", "concepts", "finding_ids", "withheld")),
+    *(Column(name, String) for name in ("words", "timing", "after", "condition")),
+    Index("ix_study_recommendations_due", "due_by", "study", "position", "signed"),
+)
+
+study_scores = Table(
+    "study_scores",
+    metadata,
+    Column("study", Serial, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("signed", Boolean, nullable=False),
+    *(Column(name, String, nullable=False) for name in ("score_id", "system", "value")),
+    Column("side", String),
+)
+
+# The triplets of a Chinese report, as a JSON array of arrays.
+study_triplets = Table(
+    "study_triplets",
+    metadata,
+    Column("study", Serial, primary_key=True, autoincrement=False),
+    Column("body", LargeBinary, nullable=False),
 )

@@ -13,7 +13,7 @@ _REPORT = """s.report_id, s.patient_key, s.patient_id, s.accession, s."procedure
     s.language, s.source, s.model, s.mappings"""
 _FINDING = """f.finding_id, f.state, f.concept, f.site, f.organ, f.certainty, f.change, f.significance, f.side,
     f.acuity, f.texture, f.injury, f.pulmonary_nodular, f.size_mm, f.sizes_mm, f.prior_size_mm, f.confidence,
-    f.snomed, f.radlex, f.phrase, f.withheld"""
+    f.snomed, f.radlex, f.phrase, f.withheld, f.critical"""
 _INJURIES = """hemorrhage stroke hydrocephalus surgical_intervention herniation mass_effect midline_shift edema fluid
     lesion pneumocephalus vascular_malformation fracture density_high density_low density_mixed
     density_undifferentiated"""
@@ -26,6 +26,7 @@ _VIEW = "CREATE VIEW research_{name} AS SELECT {columns} FROM studies s {rest}"
 def upgrade() -> None:
     _studies()
     _findings()
+    _follow_up()
     op.create_table(
         "study_injuries",
         *_required(_SERIAL, "study"),
@@ -54,7 +55,12 @@ def _studies() -> None:
     )
     for column in ("patient_key", "patient_id", "accession"):
         op.create_index(op.f(f"ix_studies_{column}"), "studies", [column])
-    op.create_index("ix_studies_cohort", "studies", ["exam_date", "number", "signed", "modality", "head", "source"])
+    op.create_index(
+        "ix_studies_cohort",
+        "studies",
+        ["exam_date", "number", "signed", "modality", "head", "source"],
+        postgresql_ops={"exam_date": "NULLS FIRST"},
+    )
 
 
 def _findings() -> None:
@@ -67,6 +73,7 @@ def _findings() -> None:
         *_required(sa.Double(), "confidence"),
         *_optional(sa.Double(), "size_mm prior_size_mm"),
         *_optional(sa.String(), "concept site side acuity texture injury sizes_mm snomed radlex phrase withheld"),
+        *_optional(sa.String(), "critical"),
         sa.PrimaryKeyConstraint("study", "position", name=op.f("pk_study_findings")),
     )
     cohort = ["state", "concept", "study", "repeats", "signed", "change", "side", "injury"]
@@ -79,6 +86,39 @@ def _findings() -> None:
         sqlite_where=sa.text("pulmonary_nodular = 1"),
         postgresql_where=sa.text("pulmonary_nodular"),
     )
+
+
+def _follow_up() -> None:
+    op.create_index(
+        "ix_study_findings_critical",
+        "study_findings",
+        ["study"],
+        sqlite_where=sa.text("critical IS NOT NULL"),
+        postgresql_where=sa.text("critical IS NOT NULL"),
+    )
+    op.create_table(
+        "study_recommendations",
+        *_listed("study_recommendations"),
+        *_required(sa.Double(), "confidence"),
+        *_optional(sa.Date(), "due_from due_by"),
+        *_optional(sa.Double(), "months_low months_high"),
+        *_required(sa.String(), "recommendation_id"),
+        *_optional(sa.String(), "modality concepts finding_ids withheld words timing after condition"),
+    )
+    op.create_index("ix_study_recommendations_due", "study_recommendations", ["due_by", "study", "position", "signed"])
+    scores = [*_required(sa.String(), "score_id system value"), *_optional(sa.String(), "side")]
+    op.create_table("study_scores", *_listed("study_scores"), *scores)
+    op.create_table(
+        "study_triplets",
+        sa.Column("study", _SERIAL, nullable=False, autoincrement=False),
+        *_required(sa.LargeBinary(), "body"),
+        sa.PrimaryKeyConstraint("study", name=op.f("pk_study_triplets")),
+    )
+
+
+def _listed(table: str) -> list[sa.schema.SchemaItem]:
+    key = sa.PrimaryKeyConstraint("study", "position", name=op.f(f"pk_{table}"))
+    return [*_required(_SERIAL, "study"), *_required(sa.Integer(), "position"), *_required(sa.Boolean(), "signed"), key]
 
 
 def _required(kind: sa.types.TypeEngine[Any], names: str) -> list[sa.Column[Any]]:

@@ -38,7 +38,9 @@ Description: "What a FHIR server must support for radobs to write to it."
 * rest.resource[=].interaction[+].code = #search-type
 * insert Search(identifier, token)
 * insert Resource(Observation, update)
+* rest.resource[=].interaction[+].code = #create
 * insert Profiles
+* rest.resource[=].conditionalCreate = true
 * rest.resource[=].conditionalUpdate = true
 * insert Search(identifier, token)
 * insert Resource(DocumentReference, create)
@@ -74,3 +76,5 @@ RuleSet: Profiles
 * rest.resource[=].supportedProfile[+] = Canonical(PulmonaryNodule)
 * rest.resource[=].supportedProfile[+] = Canonical(BrainInjury)
 * rest.resource[=].supportedProfile[+] = Canonical(BrainInjurySummary)
+* rest.resource[=].supportedProfile[+] = Canonical(FollowUpRecommendation)
+* rest.resource[=].supportedProfile[+] = Canonical(StatedScore)

@@ -14,6 +14,8 @@ Description: "One finding of a radiology report. The code names the finding, and
 * value[x] only CodeableConcept
 * value[x] ^short = "Present, possible or absent"
 * insert OwnCoding(value[x], 0, certainty)
+* interpretation MS
+* interpretation ^short = "AA for a critical finding, where the destination asks for it"
 * note MS
 * note ^short = "The sentences that state the finding"
 * bodySite MS
