@@ -10,6 +10,7 @@ from adapter.errors import StoreError, UnreadableError
 from adapter.inbound import diagnostic_report, fhir_elements, oru
 from adapter.inbound.fhir_parts import Answers
 from adapter.logs import log, log_failure
+from adapter.messages.content import names
 from adapter.report import Alias, Patient, Report, Skipped
 from adapter.settings import HOOK, Settings
 from adapter.store import fetches, inbox, reports
@@ -38,6 +39,10 @@ class Intake:
         with self._database.read() as tx:
             messages = inbox.unread(tx, BATCH)
         for message in messages:
+            if not message.raw:  # purged since it was queued, so what it said stands
+                with self._database.write() as tx:
+                    inbox.mark(tx, message.id, "purged", None)
+                continue
             answers = self._answers(message)
             reading = self.read(message.feed, message.raw, answers)
             try:
@@ -67,8 +72,11 @@ class Intake:
             return Answers(fetches.answers(tx, message.id))
 
     def _commit(self, message: inbox.Message, reading: Reading, answers: Answers) -> None:
+        found = names(message.raw, self._settings.feeds.get(message.feed), reading if isinstance(reading, list) else [])
         with self._database.write() as tx:
-            state, reason = _record(tx, message.id, reading)
+            state, reason = _record(tx, message, reading)
+            if found:
+                inbox.name(tx, message.id, found)
             if message.feed == HOOK:
                 state = _await(tx, message.id, answers, state)
             elif self._source and state == "read":
@@ -139,19 +147,20 @@ def _await(tx: Transaction, message_id: int, answers: Answers, state: inbox.Stat
     return state
 
 
-def _record(tx: Transaction, message_id: int, reading: Reading) -> tuple[inbox.State, str | None]:
-    if reading != []:  # while it waits for a fetch, what it said before stands
-        reports.forget_versions(tx, message_id, time.time())
+def _record(tx: Transaction, message: inbox.Message, reading: Reading) -> tuple[inbox.State, str | None]:
+    """While it waits for a fetch, or if a replay gives no report, what it said before stands: else older text would."""
+    if (reading != []) if message.feed == HOOK else isinstance(reading, list):
+        reports.forget_versions(tx, message.id, time.time())
     if isinstance(reading, Skipped):
         return "skipped", reading.reason
     if isinstance(reading, UnreadableError):
         return "parked", str(reading)
-    problems = [_add(tx, message_id, position, report) for position, report in enumerate(reading)]
+    problems = [_add(tx, message, position, report) for position, report in enumerate(reading)]
     reason = "; ".join(dict.fromkeys(filter(None, problems)))
     return ("parked", reason) if reason else ("read", None)
 
 
-def _add(tx: Transaction, message_id: int, position: int, report: Report) -> str | None:
+def _add(tx: Transaction, message: inbox.Message, position: int, report: Report) -> str | None:
     """An unreadable version is added all the same, as it supersedes what came before. An empty one erases nothing."""
     if _is_only_a_cause(report):
         return report.unreadable
@@ -160,17 +169,17 @@ def _add(tx: Transaction, message_id: int, position: int, report: Report) -> str
     if report.problem and not report.unreadable:
         return report.problem
     if report.status == "cancelled" and report.patient == Patient() and report.aliases[0].kind == "resource":
-        report = _deletion(report, reports.versions_named(tx, report.aliases[0], message_id))
+        report = _deletion(report, reports.versions_named(tx, report.aliases[0], message.id), message.received)
     try:
-        reports.add_version(tx, message_id, position, report, time.time())
+        reports.add_version(tx, message.id, position, report, time.time())
     except UnreadableError as error:
         return str(error)
     return report.obstacle
 
 
-def _deletion(notice: Report, earlier: list[Report]) -> Report:
+def _deletion(notice: Report, earlier: list[Report], received: float) -> Report:
     """It says only which resource is gone. It follows the versions before it, even if the server's clock is ahead."""
-    times = [notice.changed or datetime.now(UTC), *filter(None, (each.changed for each in earlier))]
+    times = [notice.changed or datetime.fromtimestamp(received, UTC), *filter(None, (each.changed for each in earlier))]
     known = earlier[-1] if earlier else notice
-    names = {"patient": known.patient, "identifier": known.identifier, "accessions": known.accessions}
-    return replace(notice, **names, changed=max(times), sent=max(times))
+    named = {"patient": known.patient, "identifier": known.identifier, "accessions": known.accessions}
+    return replace(notice, **named, changed=max(times), sent=max(times))

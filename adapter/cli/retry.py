@@ -1,6 +1,5 @@
 """`radobs retry`"""
 
-import time
 from typing import Annotated
 
 import typer
@@ -14,8 +13,9 @@ def retry(
     skipped: Annotated[bool, typer.Option("--skipped", help="Read the skipped messages again too.")] = False,
 ) -> None:
     """Have the service try again everything that is parked or waiting."""
-    from adapter.store import overview
+    from adapter import monitoring
+    from adapter.access import audit
 
-    with existing_store(config, data_dir) as database, database.write() as tx:
-        queued = overview.retry(tx, time.time(), skipped=skipped)
+    with existing_store(config, data_dir) as database:
+        queued = monitoring.retry(database, audit.operator(), skipped=skipped)
     typer.echo(f"queued: {queued:,}")

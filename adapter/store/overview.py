@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Row, Table, exists, func, null, select, up
 
 from adapter.store.database import Transaction
 from adapter.store.fetches import retry as retry_fetches
+from adapter.store.inbox import UNPURGED
 from adapter.store.reports import mark_stale
 from adapter.store.schema import messages, outbox, reports, sweeps, versions
 from adapter.store.sweeps import retry as retry_sweeps
@@ -18,8 +19,10 @@ Kind = Literal["message", "report", "delivery", "sweep"]
 _STOPPED = messages.c.state.in_(("parked", "refused"))
 _WAITING = messages.c.state == "waiting"
 _COMING = messages.c.state.in_(("new", "fetching"))
+# Not `IS NOT NULL`, for which SQLite reads every report.
+STALE, TROUBLED = reports.c.stale_since >= 0, reports.c.problem > ""
 # A report that is parked because its message is, is listed once, as the message.
-_PARKED_REPORT = reports.c.problem.is_not(None) & ~exists().where(
+_PARKED_REPORT = TROUBLED & ~exists().where(
     versions.c.report_id == reports.c.id, versions.c.message_id == messages.c.id, messages.c.reason == reports.c.problem
 )
 
@@ -43,11 +46,19 @@ class Problem(Struct, frozen=True, kw_only=True):
     reason: str
 
 
+class Cause(Struct, frozen=True, kw_only=True):
+    kind: Kind
+    where: str | None
+    reason: str
+    count: int
+    since: float  # of the oldest
+
+
 def counts(tx: Transaction) -> Counts:
     def count(table: Table, *conditions: ColumnElement[bool]) -> int:
         return tx.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
 
-    unplanned = count(messages, _COMING) + count(reports, reports.c.stale_since.is_not(None))
+    unplanned = count(messages, _COMING) + count(reports, STALE)
     unfetched = count(messages, _WAITING) + count(sweeps, sweeps.c.reason.is_not(None))
     return Counts(
         messages=count(messages),
@@ -67,13 +78,39 @@ def problems(tx: Transaction, limit: int, *, skipped: bool = False) -> list[Prob
     return sorted(found, key=lambda problem: problem.since, reverse=True)[:limit]
 
 
+def causes(tx: Transaction, limit: int) -> list[Cause]:
+    """What needs a person, by its exact reason: the `limit` commonest of each kind."""
+    sources: dict[Kind, tuple[Any, ...]] = {
+        "message": (messages.c.feed, messages.c.reason, messages.c.received, _STOPPED),
+        "report": (None, reports.c.problem, reports.c.planned, _PARKED_REPORT),
+        "delivery": (outbox.c.destination, outbox.c.reason, outbox.c.queued, outbox.c.due.is_(None)),
+    }
+    found = []
+    for kind, (place, reason, time, which) in sources.items():
+        grouped = [reason] if place is None else [reason, place]
+        query = select(func.count(), func.min(time), *grouped).where(which).group_by(*grouped)
+        for count, since, text, *where in tx.execute(query.order_by(func.count().desc()).limit(limit)):
+            found.append(Cause(kind=kind, where=next(iter(where), None), reason=text, count=count, since=since))
+    return found
+
+
+def planning(tx: Transaction) -> tuple[int, float | None, int]:
+    """The reports that wait for the model, since when the first has, and those that are parked."""
+    count, since = tx.execute(select(func.count(), func.min(reports.c.stale_since)).where(STALE)).one()
+    return count, since, tx.execute(select(func.count()).select_from(reports).where(_PARKED_REPORT)).scalar_one()
+
+
+def sweep_error(tx: Transaction) -> str | None:
+    return next((each.reason for each in _sweeps(tx)), None)
+
+
 def retry(tx: Transaction, now: float, *, skipped: bool = False) -> int:
     """Queues everything that is parked or waiting. What is still wrong comes back."""
     states = ("parked", "waiting", "skipped") if skipped else ("parked", "waiting")
     retry_fetches(tx, now)
     retry_sweeps(tx, now)
     queued = mark_stale(tx, _PARKED_REPORT, now)
-    queued += tx.execute(update(messages).where(messages.c.state.in_(states)).values(state="new")).rowcount
+    queued += tx.execute(update(messages).where(messages.c.state.in_(states), UNPURGED).values(state="new")).rowcount
     failed = update(outbox).where(outbox.c.reason.is_not(None))
     return queued + tx.execute(failed.values(due=now, attempts=0, reason=None)).rowcount
 

@@ -1,5 +1,6 @@
 """The HTTP application."""
 
+import threading
 from contextlib import closing
 
 from fastapi import FastAPI, Request, Response
@@ -12,19 +13,19 @@ from starlette.middleware.sessions import SessionMiddleware
 from adapter.access import sessions, users
 from adapter.access.roles import AccessError
 from adapter.digest import digest
-from adapter.errors import UnreadableError
+from adapter.errors import StoreError, UnreadableError
 from adapter.intake import Intake
 from adapter.pipeline import RELEASE
 from adapter.settings import Settings
 from adapter.store.database import Database
-from adapter.web import fhir, hook, operations
+from adapter.web import fhir, hook, metrics, operations, readiness
 from adapter.web.console import registry
 from adapter.web.guard import Guard, Headers
 from adapter.web.oidc import Provider
 from adapter.web.refusals import is_for_a_person, refusal
 from adapter.web.responses import as_json
 from adapter.web.sealing import Seal, Unsealing
-from adapter.web.visit import HEALTH, SETUP, Viewer, check_routes
+from adapter.web.visit import SETUP, Viewer, check_routes
 from nlp.analyzer import Analyzer
 
 
@@ -34,6 +35,7 @@ def create(database: Database, intake: Intake, token: str, settings: Settings, a
     middleware = [
         Middleware(Headers, settings.access.url),
         Middleware(SessionMiddleware, key, cookie, max_age=None),
+        Middleware(readiness.Outages, database),
         Middleware(Guard, database, token, settings),
         Middleware(Unsealing, seal),
     ]
@@ -42,15 +44,13 @@ def create(database: Database, intake: Intake, token: str, settings: Settings, a
     app.state.database, app.state.intake, app.state.settings, app.state.seal = database, intake, settings, seal
     app.state.analyzer = analyzer
     app.state.provider = Provider(settings.access.oidc) if settings.access.oidc else None
+    app.state.stopping = threading.Event()  # once it is set, /readyz answers 503
     app.include_router(fhir.router)
     app.include_router(hook.routes(database, intake, settings))
-    app.include_router(operations.router)
+    for module in (operations, metrics, readiness):
+        app.include_router(module.router)
     registry.install(app)
     _answer_errors(app)
-
-    @app.get(HEALTH)
-    async def health() -> Response:
-        return as_json({"status": "ok"})
 
     @app.get("/openapi.json", include_in_schema=False)
     def description(_visit: Viewer) -> Response:
@@ -69,6 +69,8 @@ def setup_link(settings: Settings, http_port: int) -> str | None:
 
 
 def _answer_errors(app: FastAPI) -> None:
+    app.add_exception_handler(StoreError, readiness.unavailable)
+
     @app.exception_handler(HTTPException)
     async def refuse(request: Request, error: HTTPException) -> Response:
         answer = refusal(request, error.status_code, error.detail)

@@ -1,14 +1,13 @@
 """The operator's routes."""
 
-import time
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Query, Response
 
-from adapter.access import audit
+from adapter import monitoring
 from adapter.access.roles import Action
-from adapter.store import inbox, overview
-from adapter.web.responses import as_json, outcome, returns
+from adapter.store import overview
+from adapter.web.responses import as_json, returns
 from adapter.web.visit import Admin, Viewer
 
 router = APIRouter(prefix="/api")
@@ -30,17 +29,4 @@ def problems(visit: Viewer, limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
 
 @router.post("/retry", responses=returns(dict[str, int]))
 def retry(visit: Admin, skipped: bool = False) -> Response:
-    with visit.database.write() as tx:
-        queued = overview.retry(tx, time.time(), skipped=skipped)
-        audit.record(tx, visit.who, Action.CHANGE, "queues", retried=queued)
-    return as_json({"queued": queued})
-
-
-@router.get("/messages/{message_id}")
-def message(visit: Viewer, message_id: Annotated[int, Path(ge=1, lt=2**63)]) -> Response:
-    with visit.database.read() as tx:
-        raw = inbox.raw(tx, message_id)
-    if raw is None:
-        return outcome(404, "there is no such message")
-    visit.audit(Action.VIEW, f"message {message_id}")
-    return Response(raw, media_type="application/octet-stream")
+    return as_json({"queued": monitoring.retry(visit.database, visit.who, skipped=skipped)})

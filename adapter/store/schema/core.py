@@ -43,11 +43,14 @@ messages = Table(
     Column("feed", String, nullable=False),
     Column("digest", String, nullable=False),
     Column("received", Double, nullable=False),
-    Column("state", String, nullable=False),  # new, fetching, waiting, read, skipped, parked; refused if incomplete
+    Column("state", String, nullable=False),  # new, fetching, waiting, read, skipped, parked, refused, purged
     Column("reason", Key),  # compared with `reports.problem`
-    Column("raw", LargeBinary, nullable=False),
+    Column("raw", LargeBinary, nullable=False),  # empty once purged
     UniqueConstraint("feed", "digest"),
     Index(None, "state", "id"),
+    Index(None, "received", "id"),
+    Index(None, "feed", "received", "state"),
+    Index(None, "state", "received", "feed"),
     sqlite_autoincrement=True,
 )
 
@@ -195,6 +198,7 @@ outbox = Table(
     Column("reason", String),
     Column("pausing", Boolean),  # true if the whole destination is left alone until `due`
     Index(None, "destination", "due"),
+    Index(None, "report_id"),
 )
 
 # The courier that may have a request on its way to a destination, where there are replicas.
@@ -224,5 +228,35 @@ shadows = Table(
     Column("time", Double, nullable=False),
     Column("owed", Boolean, nullable=False),  # the destination really holds an earlier version
     Column("body", LargeBinary, nullable=False),
+    Index(None, "destination", "time"),
+)
+
+# The numbers by which staff look for a message. They identify nothing.
+message_names = Table(
+    "message_names",
+    metadata,
+    Column("message_id", ForeignKey("messages.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("kind", String, nullable=False),  # patient or accession
+    Column("value", Key, nullable=False),
+    Column("folded", Key, nullable=False),
+    Index(None, "folded", "kind", "message_id"),
+)
+
+# How many messages each feed has ever brought, so that a scrape need not count them.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("feed", String, primary_key=True),
+    Column("messages", BigInteger, nullable=False),
+)
+
+# When a destination last confirmed something of a report. A trigger on `resources.sent` writes it.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("report_id", String, primary_key=True),
+    Column("destination", String, primary_key=True),
+    Column("time", Double, nullable=False),
     Index(None, "destination", "time"),
 )
