@@ -61,7 +61,8 @@ _NOT_ONE_AFTER = re.compile(
 _NOT_NOW = re.compile(
     r"\b(?:previous(?:ly)?|prior|formerly|earlier|initially|originally|history|was|were|if|would|"
     r"than|instead of|at least)\b|\bfrom\W*(?:an? )?$|[<>≤≥]\W*$"
-    r"|既往|[上前]次|前片|此前|曾|[原由从]为?\W*$|未见|若",
+    r"|既往|[上前]次|前片|此前|曾|[原由从]为?\W*$|若"
+    r"|(?:\b(?:no|not|without)\b|未见)(?!.*(?:[:：(（–]| - ))",
     re.I,
 )
 _OPENS_IN_THE_PAST = re.compile(
