@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from adapter.digest import digest
 from fhir_profiles.elements import Identifier
@@ -11,6 +12,10 @@ from fhir_profiles.elements import Identifier
 Status = Literal["unsigned", "signed", "corrected", "cancelled"]
 
 ONLY_CONFIRMS = "it has no text, and only signs the text that was sent before"
+NEEDS_PURGED_TEXT = (
+    "an addendum or signature needs text that was purged, so the findings stand as they were and may be out of date: "
+    "have the source send the whole report as a correction"
+)
 
 
 class Alias(Struct, frozen=True, kw_only=True):
@@ -87,6 +92,21 @@ class Report(Struct, frozen=True, kw_only=True):
     issued: str | None = None  # a FHIR instant, if the source gave one
     changed: datetime | None = None  # when the source made this version
     sent: datetime | None = None  # when the source sent or saved it
+    purged: str | None = None  # the hash of its text, once retention has removed that
+
+    def without_text(self) -> "Report":
+        """What orders the versions, and tells a repeat, stays. Why it could not be read may quote it."""
+        unreadable = self.unreadable and (ONLY_CONFIRMS if self.confirms else "it could not be read")
+        return replace(self, text="", pid="", unreadable=unreadable, purged=self.text_digest)
+
+    @property
+    def text_digest(self) -> str:
+        return self.purged or digest(self.text)
+
+    @property
+    def frozen(self) -> bool:
+        """Its findings stay as they are: nothing speaks against them, and there is no text to work them out from."""
+        return bool(self.purged) and self.status != "cancelled" and self.unreadable in (None, NEEDS_PURGED_TEXT)
 
     @property
     def accession(self) -> str | None:
@@ -98,6 +118,8 @@ class Report(Struct, frozen=True, kw_only=True):
         """Why the text cannot be analysed."""
         if self.unreadable or self.status == "cancelled":
             return self.unreadable
+        if self.purged:
+            return "its text was purged"
         return None if self.text.strip() else "the report has no text"
 
     @property

@@ -12,6 +12,7 @@ from filelock import FileLock
 from msgspec import Struct
 
 from adapter import continuity, data_dir
+from adapter.archive import service as archive
 from adapter.errors import SetupError
 from adapter.inbound.mllp import Listener
 from adapter.intake import Intake
@@ -19,6 +20,7 @@ from adapter.logs import log
 from adapter.outbound.courier import Courier, peer_of
 from adapter.pipeline import load_analyzer
 from adapter.planner import Planner
+from adapter.retention import Purger
 from adapter.settings import Settings, Source
 from adapter.source.fetcher import WORKERS, Fetcher
 from adapter.source.server import SourceServer
@@ -48,6 +50,10 @@ def running(settings: Settings) -> Iterator[Service]:
         stack.enter_context(repeating("planner", Planner(database, settings, analyzer).step, exclusive=database))
         for name in settings.destinations:
             stack.enter_context(_delivering(database, settings, name))
+        if settings.retention.text_days or settings.retention.audit_days:
+            purger = Purger(database, settings.retention)
+            stack.enter_context(repeating("retention", purger.step, exclusive=database, idle=60))
+        stack.enter_context(archive.running(database, settings, analyzer.version))
         ports = {name: stack.enter_context(_listening(name, settings, intake)) for name in settings.feeds}
         web = app.create(database, intake, token, settings, analyzer)
         http_port = stack.enter_context(_serving(web, settings.http_host, settings.http_port))

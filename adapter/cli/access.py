@@ -1,6 +1,7 @@
-"""`radobs users`, `radobs tokens` and `radobs audit`"""
+"""`radobs users`, `radobs tokens`, `radobs audit` and `radobs purge`"""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -134,6 +135,29 @@ def show_audit(
             sys.stdout.buffer.writelines(csv_chunks(chain([audit.HEADINGS], islice(rows, limit))))
         else:
             print_table(audit.HEADINGS, islice(rows, limit or 50))
+
+
+@app.command()
+def purge(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count what would be removed.")] = False,
+    config: Config = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Remove the text and audit entries that are past the periods in [retention]."""
+    from adapter import retention, settings
+
+    with _store(config, data_dir) as (database, by):
+        periods = settings.load(config).retention
+        if not (periods.text_days or periods.audit_days):
+            raise SetupError("there is no period: set `text_days` or `audit_days` in [retention]")
+        done = retention.run(database, periods, by, time.time(), dry_run=dry_run)
+        kinds = (retention.MESSAGES, retention.REPORTS, retention.ARCHIVED, retention.ENTRIES)
+        counts = ", ".join(f"{kind} {done.counts[kind]:,}" for kind in kinds)
+        typer.echo(f"{'Would purge' if dry_run else 'Purged'}: {counts}")
+        if kept := done.counts[retention.KEPT]:
+            typer.echo(f"Old messages kept, as their reports are still in progress: {kept:,}")
+        if done.logged:
+            raise SetupError("a long read keeps the text in SQLite's write-ahead log: run this again when it has ended")
 
 
 @contextmanager
