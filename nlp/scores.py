@@ -36,17 +36,21 @@ _HINT = re.compile(r"rads|aspect|[lt]r[- ]?[\dmnt]", re.I)
 _RADS = "|".join(rf"(?P<{key}>{key.partition('_')[0]}[-‐‑–— ]{{0,3}}rads)" for key in NAMES if key != "aspects")
 _BETWEEN = (
     r"[\s:：=®™()（）–-]|,(?= cat)|(?:v\.?|version) ?\d+(?:\.\d)?|\d\.\d(?!\d)|20\d\d|\dth edition|category|cat\.?"
+    r"|acr|atlas|now"
     r"|assessment|score|classification|class|grade|level|risk|final|overall|code|is|of|分类|分级|评分|类别|评估|为"
 )
 # EU-TIRADS, C-TIRADS, US LI-RADS and pc-ASPECTS are other scales.
 _STATEMENT = re.compile(
-    rf"(?<![a-z])(?<![a-z]-)(?<!eu )(?<!\bus )(?:(?:acr-?)?(?:{_RADS}|(?P<aspects>(?-i:ASPECTS?)|aspects?(?= score)))"
-    rf"(?P<between>(?>{_BETWEEN}){{0,24}})(?:[LT]R[- ]?)?|(?-i:(?P<liver>LR-)|(?P<thyroid>TR-?)))"
-    r"(?P<value>10|(?:\d|(?-i:IV|VI?|I{1,3}|[Ⅰ-Ⅵ]))(?:[abcx]| (?-i:[ABCX])(?= ?[^\sa-z]|$))?|(?-i:M|TIV|NC))"
+    rf"(?<![a-z])(?<![a-z]-)(?<!eu )(?<!\bus )(?:(?:acr-?)?(?:{_RADS}|(?P<aspects>(?-i:ASPECTS?)|aspects?(?= score|:)))"
+    rf"(?P<between>(?>{_BETWEEN}){{0,24}})(?:[LT]R[- ]?)?|(?-i:(?P<liver>LR-?)|(?P<thyroid>TR-?)))"
+    r"(?P<value>10|(?:\d|(?-i:IV|VI?|I{1,3}|[Ⅰ-Ⅵ]))(?:-?[abcx]| (?-i:[ABCX])(?= ?[^\sa-z]|$))?|(?-i:M|TIV|NC))"
     r"s?(?![a-z\d]|[.,]\d)(?P<scale> ?/ ?(?:5|10)(?!\d))?",
     re.I,
 )
-_SHORT_FORMS = {"liver": ("li_rads", r"li-?rads|liver|hepat|肝"), "thyroid": ("ti_rads", r"ti-?rads|thyroid|甲状腺")}
+_SHORT_FORMS = {
+    "liver": ("li_rads", r"li-?rads|liver|hepat|cirrho|washout|肝"),
+    "thyroid": ("ti_rads", r"ti-?rads|thyroid|FNA|甲状腺"),
+}
 _ADVICE = re.compile(r"\W*(?:recommendation|advice|建议)", re.I)
 _CLAUSE_END = re.compile(r"[,，;；]|\band\b", re.I)
 _OR = r"[-–—/~～至或、]|to\b|or\b|versus\b|vs\b"
@@ -55,6 +59,7 @@ _NOT_ONE_AFTER = re.compile(
     rf"[类级分]? ?(?:(?:{_OR}|and\b) ?(?:[LT]R-?)?(?:\d(?![\d -]*(?:month|year))|[Ⅰ-Ⅵ]|(?-i:[IV]+|[BCbc])\b(?! \w))"
     r"|(?:or|and) (?:higher|greater|above|more|less|lower|below)|[及或]?以[上下]|\+|%|[cm]m\b|-?(?:month|year)s?\b"
     r"|\)? ?(?:previously|was\b|(?:on|in|at) (?:the )?(?:prior|previous|last|\d+/|20\d\d)))"
+    r"| (?:\w+ ){0,2}(?:last (?:year|month)|(?:described|reported|seen) (?:on|at|previously)|indicates|means|is normal)"
     r"|.{0,30}\b(?:is|are) not (?:seen|identified|present)",
     re.I,
 )
@@ -129,7 +134,7 @@ def _statements(text: str, page: Layout) -> Iterator[_Said]:
             side = None if system == "li_rads" else _side(before, tail, heading if opening >= read - _REACH else "")
             span = {"start": match.start(), "end": match.end()}
             score = Score(system=system, value=value, side=side, sentence=(opening, end), **span)
-            opens = not re.search(r"[^\W\d]", re.split("[,，;；:：]", before)[-1])
+            opens = not re.search(r"[^\W\d]", re.split(r"[,，;；:：]|\band\b", before)[-1])
             yield _Said(score, opens and not side, sentence.section == "addendum")
 
 
@@ -146,7 +151,7 @@ def _around(match: re.Match[str], last: Sentence, flat: str) -> Sentence | None:
 
 
 def _category(written: str) -> str:
-    plain = normalize("NFKC", written).upper().replace(" ", "")
+    plain = normalize("NFKC", written).upper().replace(" ", "").replace("-", "")
     number = plain.rstrip("ABCX")
     return _ROMAN.get(number, number) + plain[len(number) :]
 

@@ -117,14 +117,14 @@ def _results(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Result]:
         injuries[row.study][row.injury] = row.state
     return [
         Result(
-            study=Study(**dict(zip(Study.__struct_fields__, values, strict=True))),
+            study=Study(**dict(zip(Study.__struct_fields__, row[1:], strict=True))),
             findings=tuple(findings[number]),
             injuries=injuries[number],
             recommendations=tuple(recommendations[number]),
             scores=tuple(scores[number]),
             triplets=statements.get(number, ()),
         )
-        for number, *values in rows
+        for number, row in zip(numbers, rows, strict=True)
     ]
 
 
