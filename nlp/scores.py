@@ -129,7 +129,8 @@ def _statements(text: str, page: Layout) -> Iterator[_Said]:
         value = _category(match["value"])
         if not system or value not in CATEGORIES[system] or match.start() in ranged:
             continue
-        if _is_current(flat[opening : match.start()], before) and _is_one(match, system, before, text):
+        since = _STATEMENT.sub("\0", flat[opening : match.start()]).rpartition("\0")[2]
+        if _is_current(flat[opening : match.start()], since) and _is_one(match, system, since, text):
             heading = flat[slice(*sentence.heading)] if sentence.heading else ""
             side = None if system == "li_rads" else _side(before, tail, heading if opening >= read - _REACH else "")
             span = {"start": match.start(), "end": match.end()}

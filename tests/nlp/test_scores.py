@@ -33,6 +33,7 @@ def read(text):
         ("Left MCA infarct, ASPECTS 7/10.", "ASPECTS 7 left"),
         ("No mass or distortion (BI-RADS 1).", "BI-RADS 1"),
         ("ACR BI-RADS Atlas category 4-B.", "BI-RADS 4B"),
+        ("BI-RADS 4 (previously BI-RADS 3).", "BI-RADS 4"),
         ("The ASPECTS is 10.", "ASPECTS 10"),
         ("BI-RADS 4, previously BI-RADS 3.", "BI-RADS 4"),
         ("Upgraded from Lung-RADS 3 to Lung-RADS 4B.", "Lung-RADS 4B"),
