@@ -18,7 +18,7 @@ from adapter.store.overview import Cause
 
 REASONS = 1000  # of each kind, that are sorted into causes
 
-# A word with a digit, but for a status, a count of attempts or a field's name, is about one report and not about the cause.
+# A word with a digit, but for a status, a count of attempts or a field's name, tells of one report only.
 _PARTICULAR = re.compile(r"(?<![\w.|/:-])(?![45]\d\d\b|\d+ attempts|HL7|[A-Z]\w\w-\d\d?\b)(?=[\w.|/:-]*\d)[\w.|/:-]*\w")
 
 

@@ -17,15 +17,17 @@ from typing import Any
 
 import httpx
 from msgspec import json
+from msgspec.structs import replace
 from pydantic import SecretStr
 from sqlalchemy import Table
 
 from adapter import service
 from adapter.report import Patient, Report
 from adapter.settings import Settings
-from adapter.store import bulk, reports
-from adapter.store.database import Database
-from adapter.store.schema import core
+from adapter.store import bulk, reports, results
+from adapter.store.database import Database, Transaction
+from adapter.store.schema import core, reviews
+from benchmarks.research import generated
 from fhir_profiles.elements import Identifier
 
 BATCH = 5000
@@ -64,9 +66,20 @@ def fill(database: Database, count: int) -> None:
         with database.write() as tx:
             for table in core.metadata.sorted_tables:
                 bulk.insert_all(tx, table, rows[table])
+            _add_critical(tx, rng, [each["id"] for each in rows[core.reports][::50]])
     with database.write() as tx:
         if database.shared:  # as autovacuum would have by now
             tx.exec_driver_sql("ANALYZE")
+
+
+def _add_critical(tx: Transaction, rng: random.Random, report_ids: list[str]) -> None:
+    """One report in fifty has a critical finding that nobody has reviewed."""
+    made = [generated(rng, 1000) for _ in report_ids]
+    own = [replace(each, study=replace(each.study, report_id=key)) for key, each in zip(report_ids, made, strict=True)]
+    results.replace(tx, own)
+    waiting = {"critical": True, "reason": "critical", "since": time.time()}
+    rows = [waiting | {"report_id": each.study.report_id, "finding_id": each.findings[0].finding_id} for each in own]
+    bulk.insert_all(tx, reviews.queue, rows)
 
 
 def _generate(rows: Rows, rng: random.Random, number: int, now: float, mrn: str) -> None:

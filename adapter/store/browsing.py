@@ -19,6 +19,7 @@ Status = Literal["queued", "read", "undelivered", "waiting", "parked", "refused"
 ANYTHING = "…"  # in the words of an error
 
 _RECEIVED = messages.c.received > 0  # the others stand for an archive's versions, and hold only hashes
+_DELIVERIES = versions.join(reports).outerjoin(outbox)
 _REPLAYABLE = messages.c.state.in_(("read", "waiting", "parked", "skipped")) & UNPURGED
 
 
@@ -99,7 +100,7 @@ def _in_status(status: Status) -> ColumnElement[bool]:
     if status not in ("read", "undelivered"):
         return messages.c.state == status
     if status == "read":
-        own = select(versions.c.report_id).join(reports).outerjoin(outbox).where(versions.c.message_id == messages.c.id)
+        own = select(reports.c.id).select_from(_DELIVERIES).where(versions.c.message_id == messages.c.id)
         return (messages.c.state == "read") & ~own.where(TROUBLED | outbox.c.report_id.is_not(None)).exists()
     behind = union_all(select(reports.c.id).where(TROUBLED), select(outbox.c.report_id))
     held_up = select(versions.c.message_id).where(versions.c.report_id.in_(behind))
@@ -161,7 +162,7 @@ def _reports(tx: Transaction, ids: Sequence[int]) -> tuple[dict[int, list[str]],
     owners: dict[int, list[str]] = {}
     troubles: dict[int, str] = {}
     query = select(versions.c.message_id, reports.c.id, reports.c.problem, outbox.c.destination, outbox.c.reason)
-    query = query.join_from(versions, reports).outerjoin(outbox).where(versions.c.message_id.in_(ids))
+    query = query.select_from(_DELIVERIES).where(versions.c.message_id.in_(ids))
     for row in tx.execute(query.order_by(versions.c.message_id, versions.c.position)):
         owners.setdefault(row.message_id, []).append(row.id)
         if row.problem or row.reason:

@@ -1,4 +1,4 @@
-"""The traffic and the queue of each feed and destination. Nothing here reads more than a day's traffic and the queues."""
+"""The traffic and the queue of each feed and destination. It reads only a day's traffic, and the queues."""
 
 from functools import cache
 from typing import Any

@@ -246,3 +246,14 @@ def test_from_a_cause_to_its_replay_in_a_browser(start, open_page):
     page.get_by_role("button", name="Replay").click()
     assert page.get_by_text("Queued to be read again").is_visible()
     assert "Replay" not in text_of(console.person("viewer").get("/console/messages/1"))
+
+
+def test_a_critical_finding_leads_the_overview_while_it_is_open(start, any_url):
+    console = start(database_url=any_url)
+    console.send(oru("There is a new large right pneumothorax.", patient="CRIT1"), oru(CLEAR, accession="A2"))
+    first = text_of(console.api.get("/console/overview"), ".heading + *")
+    assert first.startswith("1 open critical finding")
+    assert "Pneumothorax, right" in first
+    assert "CRIT1" in first
+    console.send(oru("No pneumothorax.", patient="CRIT1", status="C", minute=5))
+    assert console.api.get("/api/overview").json()["critical"] == {"total": 0, "rows": []}

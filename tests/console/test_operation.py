@@ -72,8 +72,8 @@ def test_while_the_store_is_away_senders_are_told_to_come_back(tmp_path):
         assert senders[1].post("/fhir/DiagnosticReport", json=body).status_code == 202
 
 
-def test_a_stopping_service_is_not_ready(database):
-    web = app.create(database, Intake(database, Settings()), "x" * 16, Settings())
+def test_a_stopping_service_is_not_ready(database, analyzer):
+    web = app.create(database, Intake(database, Settings()), "x" * 16, Settings(), analyzer)
     web.state.stopping.set()
     with TestClient(web) as probe:
         assert (probe.get("/healthz").status_code, probe.get("/readyz").status_code) == (200, 503)

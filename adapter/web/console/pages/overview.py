@@ -5,7 +5,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from adapter import monitoring
-from adapter.store import follow_up
+from adapter.store.critical import newest_open
+from adapter.store.follow_up import Critical, Page
 from adapter.store.overview import Cause
 from adapter.web.console import Action, Admin, Entry, Viewer, Visit, as_json, redirect, render, returns
 
@@ -16,7 +17,7 @@ router, api = APIRouter(), APIRouter()
 
 
 class Overview(Struct, frozen=True, kw_only=True):
-    critical: follow_up.Page[follow_up.Critical]
+    critical: Page[Critical]
     state: monitoring.Snapshot
     causes: list[Cause]
 
@@ -33,14 +34,14 @@ def retry(visit: Admin) -> Response:
 
 @api.get("/overview", responses=returns(Overview))
 def overview(visit: Viewer) -> Response:
-    """The newest critical findings, each feed and destination, and what is parked, by cause."""
+    """The newest open critical findings, each feed and destination, and what is parked, by cause."""
     return as_json(_overview(visit))
 
 
 def _overview(visit: Visit) -> Overview:
     database = visit.database
     with database.read() as tx:
-        critical = follow_up.critical_page(tx, CRITICAL)
+        critical = newest_open(tx, CRITICAL)
     visit.audit(Action.VIEW, "overview", reports=", ".join(dict.fromkeys(each.report_id for each in critical.rows)))
     return Overview(
         critical=critical, state=monitoring.snapshot(database, visit.settings), causes=monitoring.causes(database)
