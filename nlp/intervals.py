@@ -2,19 +2,22 @@
 
 import re
 
+DAYS_IN_MONTH = 30.4375
+
 _WORDS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _NUMBERS = {word: float(value) for value, word in enumerate(_WORDS, 1)}
 _NUMBERS |= {"a": 1, "an": 1, "half a": 0.5, "eighteen": 18, "twenty-four": 24, "forty-eight": 48}
 _NUMBER = rf"\d{{1,3}}(?:[.,]\d)?|{'|'.join(sorted(_NUMBERS, key=len, reverse=True))}"
 _UNIT = r"(?:hours?|hrs?|h|days?|weeks?|wks?|months?|mos?|mths?|years?|yrs?)(?:ly)?\b"
-_MONTHS = {"h": 1 / 720, "d": 1 / 30, "w": 7 / 30, "m": 1.0, "y": 12.0}
+_MONTHS = {"h": 1 / 24 / DAYS_IN_MONTH, "d": 1 / DAYS_IN_MONTH, "w": 7 / DAYS_IN_MONTH, "m": 1.0, "y": 12.0}
 _AMOUNT = re.compile(
     rf"(?P<within>\b(?:within|no later than)\s+(?:the next\s+)?)?(?<![\w.])(?P<low>{_NUMBER})"
     rf"(?:(?:[\s-]*(?P<low_unit>{_UNIT}))?[\s-]*(?:-|–|to|or|and(?=\s+\S+\s+(?!\d)))\s*(?P<high>{_NUMBER}))?"
     rf"(?:(?<=\d)|[\s-])[\s-]*(?P<unit>{_UNIT})(?![\s-]+(?:old|ago|of age|gestation))",
     re.I,
 )
-_NAMED = {r"semi-?annual": 6.0, r"annual|yearly|next year": 12.0, "monthly": 1.0, "weekly": 7 / 30, "tomorrow": 1 / 30}
+_NAMED = {r"semi-?annual": 6.0, r"annual|yearly|next year": 12.0, "monthly": 1.0}
+_NAMED |= {"weekly": _MONTHS["w"], "tomorrow": _MONTHS["d"]}
 _EVENT = re.compile(
     rf"\b(?:after|following|post|once|(?:at|upon|on) (?:the )?(?:end|completion) of)[\s-]+"
     rf"(?!(?:about |approximately |another )?(?:{_NUMBER})(?:\W+(?:to\W+)?(?:{_NUMBER}))?\W*{_UNIT}(?! of))"

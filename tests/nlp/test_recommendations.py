@@ -21,9 +21,9 @@ def read():
         ("in half a year", (6, 6)),
         ("in a year's time", (12, 12)),
         ("in 1.5 years", (18, 18)),
-        ("in 6 weeks", (1.4, 1.4)),
+        ("in 6 weeks", (1.3799, 1.3799)),
         ("within 3 months", (0, 3)),
-        ("in 72h", (0.1, 0.1)),
+        ("in 72h", (0.0986, 0.0986)),
         ("annual", (12, 12)),
         ("every 2 years", (24, 24)),
         ("at six weeks of age", None),
@@ -66,7 +66,7 @@ def test_a_section_of_recommendations_names_no_findings(read):
         "RECOMMENDATION: Chest radiograph 6 weeks after treatment to exclude a mass."
     )
     (found,) = analysis.recommendations
-    assert (found.modality, found.interval_months, found.findings) == ("XR", (1.4, 1.4), (0,))
+    assert (found.modality, found.interval_months, found.findings) == ("XR", (1.3799, 1.3799), (0,))
     assert found.after.startswith("treatment")
     assert [mention.text for mention in analysis.mentions] == ["pneumonia"]
 
