@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from adapter.digest import digest
-from adapter.report import Report
+from adapter.report import NEEDS_PURGED_TEXT, Report
 from adapter.report_text import as_addendum
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -45,6 +45,25 @@ class Version(Struct, frozen=True, kw_only=True):
 
 def standing(versions: Sequence[Version]) -> Report:
     """The latest whole version with the addenda that followed it. It is `unreadable` if nothing may stand."""
+    report = _standing(versions)
+    if not report.frozen or report == _standing([each for each in versions if each.report.purged]):
+        return report
+    restored = _standing(_restored(versions))  # something has changed since the purge, and it takes the old text
+    return replace(report, unreadable=NEEDS_PURGED_TEXT) if restored.frozen else restored
+
+
+def _restored(versions: Sequence[Version]) -> list[Version]:
+    """A purged version gets its text back from any that has brought the same again."""
+    texts = {digest(each.report.text): each.report.text for each in versions}
+    return [
+        replace(each, report=replace(each.report, text=texts[gone], purged=None))
+        if (gone := each.report.purged) and gone in texts
+        else each
+        for each in versions
+    ]
+
+
+def _standing(versions: Sequence[Version]) -> Report:
     versions = _behind_live(versions)
     ordered = _addenda_settled(_confirmed(sorted(_without_repeats(versions), key=_rank)))
     wholes = [version for version in ordered if not version.report.addendum_only]
@@ -154,6 +173,7 @@ def _without_repeats(versions: Iterable[Version]) -> Iterable[Version]:
 def _content(version: Version) -> object:
     """A correction may restore what an earlier one said, so there the time of sending counts."""
     report = replace(version.report, pid="", modality="")  # a replay may carry a newer address, or be read by new rules
+    report = replace(report, text=report.text_digest, purged=None)
     if report.unreadable and not report.confirms:
         return version.arrival
     return digest(report if report.status == "corrected" else replace(report, sent=None))
@@ -173,6 +193,8 @@ def _amended(base: Report, addendum: Report) -> Report:
         return base
     if not base.patient.same_as(addendum.patient):
         return base if addendum.status == "cancelled" else replace(addendum, unreadable=_NO_BASE)
+    if base.purged or addendum.purged:
+        return replace(base, text="", purged=digest([base.text_digest, addendum.text_digest, addendum.status]))
     if addendum.status == "cancelled":
         return _retracted(base, addendum.text)
     if addendum.unreadable:
