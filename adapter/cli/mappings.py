@@ -13,8 +13,6 @@ from adapter.errors import SetupError
 
 if TYPE_CHECKING:
     from mappings.checks import Placed
-    from mappings.coder import Coder
-    from mappings.rows import Kind
 
 app = typer.Typer(help="Change how findings are coded at this site.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -34,16 +32,17 @@ def list_(
     data_dir: DataDir = None,
 ) -> None:
     """List the site's rules, or every key and its codes."""
+    from adapter.mapping import listing
     from mappings.checks import brief
 
     with stopping_on_problems():
         version = shared.version(config, data_dir, number)
-        headings, rows = ["Rule", "Note"], [[brief(rule), rule.note] for rule in version.rules]
+        headings, rows = ["Rule", "Note"], [[brief(rule), rule.note] for rule in listing.rules(version.rules, search)]
         if everything:
-            headings, coder = ["Kind", "Key", "Name", "Below", "Codes"], version.coder
-            rows = [_key_row(kind, key, coder) for kind, keys in coder.displays.items() for key in keys]
+            headings = ["Kind", "Key", "Name", "Below", "Codes"]
+            rows = [listing.cells(key) for key in listing.keys(version.coder, search)]
     typer.echo(f"Version {version.number}; the site's rules: {len(version.rules):,}")
-    shared.print_rows(headings, [row for row in rows if search.casefold() in " ".join(row).casefold()], limit)
+    shared.print_rows(headings, rows, limit)
 
 
 @app.command()
@@ -173,14 +172,6 @@ def rollback(
 app.command()(mappings_reports.explain)
 app.command()(mappings_reports.unmapped)
 app.command()(mappings_reports.remap)
-
-
-def _key_row(kind: "Kind", key: str, coder: "Coder") -> list[str]:
-    codes = (
-        f"{row.code} {row.display}" + ("" if row.key == key else f" (from {row.key})")
-        for row in coder.rows_of(kind, key, exact=False)
-    )
-    return [kind, key, coder.displays[kind][key], ", ".join(coder.line(kind, key)[1:]), "; ".join(codes)]
 
 
 def _verify(rules: list["Placed"], server: str | None, systems: list[str] | None) -> None:

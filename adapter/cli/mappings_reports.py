@@ -46,12 +46,14 @@ def unmapped(
     data_dir: DataDir = None,
 ) -> None:
     """List the phrases of stored reports that have no code, the most frequent first. Examples are report text."""
+    from adapter.access import audit
     from adapter.mapping import versions, worklist
     from mappings import files
 
     with stopping_on_problems(), existing_store(config, data_dir) as database:
         entries = worklist.unmapped(database, versions.stored(database).coder)
         if output:
+            audit.record(database, audit.operator(), audit.Action.EXPORT, "unmapped phrases")
             shared.save(output, files.write_table(worklist.as_rules(entries), str(output)))
     typer.echo(f"Unmapped phrases: {len(entries):,}")
     if output:
@@ -79,14 +81,15 @@ def remap(
     data_dir: DataDir = None,
 ) -> None:
     """Preview what the mappings change in past reports, or apply it. No model runs."""
+    from adapter.access.audit import operator
+    from adapter.mapping import editing, versions
     from adapter.mapping import remap as remapping
-    from adapter.mapping import versions
 
     with stopping_on_problems(), existing_store(config, data_dir) as database:
         if apply and paths:
             raise SetupError("only the version in force can be applied: import the files first")
         version = shared.drafted(versions.stored(database), paths, replace=replace)
-        summary = remapping.apply(database) if apply else remapping.preview(database, version.coder)
+        summary = editing.remap_past(database, operator()) if apply else remapping.preview(database, version.coder)
     rows = [
         (f"{count:,}", each.action, each.finding, each.before, each.after, summary.examples[each])
         for each, count in summary.effects.most_common()

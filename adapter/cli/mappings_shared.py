@@ -95,15 +95,10 @@ def new_or_existing_store(config: Path | None, data_dir: Path | None) -> Iterato
 
 
 def adopt(database: "Database", proposal: "Proposal", author: str | None, comment: str) -> None:
-    import getpass
+    from adapter.access.audit import operator
+    from adapter.mapping import editing
 
-    from adapter.mapping import versions
-
-    try:
-        author = getpass.getuser() if author is None else author
-    except (KeyError, OSError):  # a container's user may have no name
-        raise SetupError("say who makes this change with --author") from None
-    number = versions.adopt(database, proposal, author=author, comment=comment)
+    number = editing.save(database, operator(), proposal, comment, author)
     print_differences(proposal.differences)
     if number != proposal.base.number:
         typer.echo(f"Version {number} is in force. `radobs mappings remap` shows what it would change in past reports.")
@@ -123,13 +118,12 @@ def print_differences(differences: Sequence["Difference"]) -> None:
 
 
 def print_reach(rules: Iterable["Rule"]) -> None:
-    """Every name is printed: a finding that is suppressed by surprise is missing from the chart."""
-    from mappings.overlay import reach
+    from adapter.mapping.editing import reach
 
-    for key in dict.fromkeys(rule.key for rule in rules if rule.action == "suppress"):
-        for verb, keys in zip(("also covers", "does not cover"), reach(key), strict=True):
+    for each in reach(rules):
+        for verb, keys in (("also covers", each.covers), ("does not cover", each.misses)):
             if keys:
-                typer.echo(f"`suppress {key}` {verb}: {', '.join(keys)}")
+                typer.echo(f"`suppress {each.key}` {verb}: {', '.join(keys)}")
 
 
 def print_rows(headings: Sequence[str], rows: Sequence[Sequence[str | None]], limit: int) -> None:

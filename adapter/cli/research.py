@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from adapter.cli.options import Config, DataDir
+from adapter.cli.options import Config, DataDir, existing_store
 from adapter.cli.research_options import Output, reading, save, with_filters
 
 if TYPE_CHECKING:
@@ -55,10 +55,12 @@ def export(
     """Write the results of the reports that meet the filters, as CSV or Parquet."""
     from adapter.research.cohort import cohort_of
     from adapter.research.export import long, wide
+    from adapter.research.wording import described
     from adapter.store import cohorts
 
     with reading(config, data_dir) as (tx, vocabulary):
         results = cohorts.stream(tx, cohort_of(filters, vocabulary))
+        _audit_export(config, data_dir, f"cohort {shape}", **described(filters))
         save(long(results) if shape == "long" else wide(results), output or Path("-"))
 
 
@@ -99,6 +101,7 @@ def timeline(
     with reading(config, data_dir) as (tx, vocabulary):
         found = timelines.of_patient(tx, patient, vocabulary)
         if output:
+            _audit_export(config, data_dir, "timelines", patient=patient)
             save(timelines.as_sheet(found), output)
             return
     typer.echo(f"timelines: {len(found):,}")
@@ -120,6 +123,7 @@ def growing(
 
     with reading(config, data_dir) as (tx, vocabulary):
         if output:
+            _audit_export(config, data_dir, "growing nodules")
             save(sheet_of(timelines.Growth, timelines.growing(tx, vocabulary)), output)
             return
         page = timelines.growing_page(tx, vocabulary, limit, start)
@@ -159,6 +163,7 @@ def recommendations(
     today = datetime.now().astimezone().date()
     with reading(config, data_dir) as (tx, _):
         if output:
+            _audit_export(config, data_dir, "recommendations", due=due)
             save(sheet_of(follow_up.Recommended, follow_up.recommendations(tx, today, due)), output)
             return
         page = follow_up.recommendations_page(tx, today, due, limit, start)
@@ -182,6 +187,7 @@ def critical(
 
     with reading(config, data_dir) as (tx, _):
         if output:
+            _audit_export(config, data_dir, "critical findings")
             save(sheet_of(follow_up.Critical, follow_up.critical(tx)), output)
             return
         page = follow_up.critical_page(tx, limit, start)
@@ -192,6 +198,13 @@ def critical(
     ]
     _print(("Exam", "Patient", "Accession", "Finding", "Side", "State", "Change", "Report"), rows)
     _more(start + limit if start + limit < page.total else None)
+
+
+def _audit_export(config: Path | None, data_dir: Path | None, what: str, **details: object) -> None:
+    from adapter.access import audit
+
+    with existing_store(config, data_dir) as database:
+        audit.record(database, audit.operator(), audit.Action.EXPORT, what, **details)
 
 
 def _marks(**marks: object) -> str:

@@ -1,6 +1,6 @@
 """The phrases of stored reports that get no code, or only the project's own."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
@@ -25,20 +25,19 @@ class Unmapped(Struct, kw_only=True):
     examples: list[str] = []
 
 
-def unmapped(database: Database, coder: Coder) -> list[Unmapped]:
+def unmapped(
+    database: Database, coder: Coder, watch: Callable[[int, list[Unmapped]], None] | None = None
+) -> list[Unmapped]:
     """The most frequent first. What is absent or suppressed is not written, and so needs no code."""
     found: dict[object, Unmapped] = {}
-    for analysis in map(coder.apply, _analyses(database)):
-        for finding in (each for each in analysis.findings if _lacks_code(each, coder)):
-            mention = analysis.mentions[finding.mentions[0]]
-            first = Unmapped(
-                phrase=" ".join(mention.text.lower().split()), organ=mention.organ, concept=finding.concept
-            )
-            entry = found.setdefault(finding.concept or (wording(mention.text), mention.organ), first)
-            entry.count += 1
-            if len(entry.examples) < EXAMPLES and (sentence := sentence_of(mention, analysis)) not in entry.examples:
-                entry.examples.append(sentence)
-    return sorted(found.values(), key=lambda entry: (-entry.count, entry.phrase))
+    examined = 0
+    for batch in _batches(database):
+        for analysis in map(coder.apply, batch):
+            _add(found, analysis, coder)
+        examined += len(batch)
+        if watch:
+            watch(examined, _ranked(found.values()))
+    return _ranked(found.values())
 
 
 def as_rules(entries: Iterable[Unmapped]) -> Iterator[tuple[object, ...]]:
@@ -49,18 +48,32 @@ def as_rules(entries: Iterable[Unmapped]) -> Iterator[tuple[object, ...]]:
         yield action, each.concept or "", "", "", "", *said, each.count, " | ".join(each.examples)
 
 
+def _add(found: dict[object, Unmapped], analysis: Analysis, coder: Coder) -> None:
+    for finding in (each for each in analysis.findings if _lacks_code(each, coder)):
+        mention = analysis.mentions[finding.mentions[0]]
+        first = Unmapped(phrase=" ".join(mention.text.lower().split()), organ=mention.organ, concept=finding.concept)
+        entry = found.setdefault(finding.concept or (wording(mention.text), mention.organ), first)
+        entry.count += 1
+        if len(entry.examples) < EXAMPLES and (sentence := sentence_of(mention, analysis)) not in entry.examples:
+            entry.examples.append(sentence)
+
+
+def _ranked(entries: Iterable[Unmapped]) -> list[Unmapped]:
+    return sorted(entries, key=lambda entry: (-entry.count, entry.phrase))
+
+
 def _lacks_code(finding: Finding, coder: Coder) -> bool:
     if (finding.certainty == "absent" and finding.change != "resolved") or coder.suppressed_by(finding.concept):
         return False
     return finding.concept is None or len(coder.concept(finding.concept).codings) == 1
 
 
-def _analyses(database: Database) -> Iterator[Analysis]:
+def _batches(database: Database) -> Iterator[list[Analysis]]:
     after = ""
     while True:
         with database.read() as tx:
             batch = reports.analysed(tx, after, BATCH)
         if not batch:
             return
-        yield from (each.analysis for each in batch)
+        yield [each.analysis for each in batch]
         after = batch[-1].id

@@ -1,16 +1,16 @@
 """Rows as CSV or Parquet, a batch at a time, so that memory does not grow with their number."""
 
-import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from itertools import islice
+from itertools import chain
 from typing import IO, get_args
 
 from msgspec import Struct
 from msgspec.structs import astuple, fields
 
-from mappings.sheets import inert_cell
+from adapter import spreadsheet
+from adapter.spreadsheet import csv_text as csv_text
 
 BATCH = 10_000  # rows
 
@@ -28,20 +28,11 @@ def sheet_of(record: type[Struct], records: Iterable[Struct]) -> Sheet:
     return Sheet(columns=columns_of(record), rows=map(astuple, records))
 
 
-def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """No cell can become a formula."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(inert_cell, row) for row in rows)
-    return text.getvalue()
+def csv_chunks(sheet: Sheet, *, bom: bool = False) -> Iterator[bytes]:
+    return spreadsheet.csv_chunks(chain([[*sheet.columns]], sheet.rows), bom=bom)
 
 
-def csv_chunks(sheet: Sheet) -> Iterator[bytes]:
-    """In UTF-8, the header first."""
-    yield csv_text([sheet.columns]).encode()
-    yield from (csv_text(rows).encode() for rows in _batches(sheet))
-
-
-def write_parquet(sheet: Sheet, file: IO[bytes]) -> None:
+def parquet_chunks(sheet: Sheet) -> Iterator[bytes]:
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -50,12 +41,15 @@ def write_parquet(sheet: Sheet, file: IO[bytes]) -> None:
         (name, next((kinds[each] for each in (kind, *get_args(kind)) if each in kinds), pa.string()))
         for name, kind in sheet.columns.items()
     )
-    with parquet.ParquetWriter(file, schema) as writer:
-        for rows in _batches(sheet):
+    written = io.BytesIO()
+    with parquet.ParquetWriter(written, schema) as writer:
+        for rows in spreadsheet.batches(sheet.rows, BATCH):
             writer.write_batch(pa.record_batch([*zip(*rows, strict=True)], schema=schema))
+            yield written.getvalue()
+            written.seek(0)  # Arrow counts its position itself
+            written.truncate()
+    yield written.getvalue()
 
 
-def _batches(sheet: Sheet) -> Iterator[list[Sequence[object]]]:
-    rows = iter(sheet.rows)
-    while batch := list(islice(rows, BATCH)):
-        yield batch
+def write_parquet(sheet: Sheet, file: IO[bytes]) -> None:
+    file.writelines(parquet_chunks(sheet))
