@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 from typing import Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, CompoundSelect, and_, func, or_, select, union_all, update
+from sqlalchemy import ColumnElement, and_, func, or_, select, true, union_all, update
 
 from adapter.store.audit import _moment
 from adapter.store.database import Transaction
@@ -52,15 +52,18 @@ class Listed(Struct, frozen=True, kw_only=True):
 
 def find(tx: Transaction, search: Search, limit: int, before: int | None = None) -> list[Listed]:
     """The newest first. `before` is the id of the last one seen."""
-    query = select(messages.c.id).where(*_conditions(search))
+    query = select(messages.c.received, messages.c.id).where(*_conditions(search))
     if before:
         seen = tx.scalar(select(messages.c.received).filter_by(id=before)) or 0
         query = query.where(messages.c.received <= seen, or_(messages.c.received < seen, messages.c.id < before))
-    return _listed(tx, tx.scalars(query.order_by(messages.c.received.desc(), messages.c.id.desc()).limit(limit)).all())
+    query = query.order_by(messages.c.received.desc(), messages.c.id.desc()).limit(limit)
+    found = {(row.received, row.id) for way in _with_error(search.error) for row in tx.execute(query.where(way))}
+    return _listed(tx, [each for _, each in sorted(found, reverse=True)[:limit]])
 
 
 def replayable(tx: Transaction, search: Search, limit: int) -> list[int]:
-    return sorted(tx.scalars(select(messages.c.id).where(*_conditions(search), _REPLAYABLE).limit(limit)))
+    query = select(messages.c.id).where(*_conditions(search), _REPLAYABLE).limit(limit)
+    return sorted({each for way in _with_error(search.error) for each in tx.scalars(query.where(way))})[:limit]
 
 
 def replay(tx: Transaction, ids: Sequence[int], now: float) -> int:
@@ -86,8 +89,6 @@ def _conditions(search: Search) -> Iterator[ColumnElement[bool]]:
         yield _in_status(search.status)
     if search.feed:
         yield messages.c.feed == search.feed
-    if search.error:
-        yield messages.c.id.in_(_with_error(search.error))
     if search.id:
         yield messages.c.id == search.id
     if search.up_to:
@@ -107,7 +108,10 @@ def _in_status(status: Status) -> ColumnElement[bool]:
     return (messages.c.state + "" == "read") & messages.c.id.in_(held_up)  # `+ ""` keeps SQLite off that index
 
 
-def _with_error(words: str) -> CompoundSelect[int]:
+def _with_error(words: str | None) -> list[ColumnElement[bool]]:
+    """Either will do. They are asked apart, as with `OR` neither database would use an index."""
+    if not words:
+        return [true()]
     literal = words.strip().replace("/", "//").replace("%", "/%").replace("_", "/_")
     pattern = f"%{literal.replace(ANYTHING, '%', 12)}%"
     stopped = messages.c.state.in_(("waiting", "parked", "refused", "skipped"))
@@ -115,10 +119,8 @@ def _with_error(words: str) -> CompoundSelect[int]:
         select(reports.c.id).where(TROUBLED, reports.c.problem.ilike(pattern, escape="/")),
         select(outbox.c.report_id).where(outbox.c.reason.ilike(pattern, escape="/")),
     )
-    return union_all(
-        select(messages.c.id).where(stopped, messages.c.reason.ilike(pattern, escape="/")).correlate(None),
-        select(versions.c.message_id).where(versions.c.report_id.in_(stuck)),
-    )
+    held_up = select(versions.c.message_id).where(versions.c.report_id.in_(stuck))
+    return [stopped & messages.c.reason.ilike(pattern, escape="/"), messages.c.id.in_(held_up)]
 
 
 def _listed(tx: Transaction, ids: Sequence[int]) -> list[Listed]:
