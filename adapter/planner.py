@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterable, Mapping
 
+from msgspec.structs import replace
+
 from adapter import pipeline
 from adapter.digest import digest
 from adapter.identity.versions import standing
@@ -13,11 +15,10 @@ from adapter.plan import Plan, plan
 from adapter.reconcile import changes
 from adapter.report import Report
 from adapter.settings import LOCAL, Settings
-from adapter.store import archive_names, outbox, overlays, reports, resources, results, search
+from adapter.store import archive_names, outbox, overlays, reports, resources, results, reviews, search
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import History
 from adapter.takes import Takes, takes_of
-from fhir_profiles.elements import Json
 from mappings.coder import Coder
 from nlp.analysis import Analysis
 from nlp.analyzer import Analyzer
@@ -85,8 +86,11 @@ class Planner:
 
 
 def replan(history: History, report: Report, analysis: Analysis, takes: Mapping[str, Takes], coder: Coder) -> Plan:
-    """The plan of a stored report, whose standing version is `report`."""
-    return plan(
+    """The plan of a stored report, whose standing version is `report`.
+
+    Only news from the source may set off an alarm: not another model, mapping or archive that reads an old report.
+    """
+    planned = plan(
         report,
         analysis,
         report_id=history.id,
@@ -95,22 +99,27 @@ def replan(history: History, report: Report, analysis: Analysis, takes: Mapping[
         stored_for=history.patient,
         takes=takes,
         coder=coder,
+        reviews=history.reviews,
     )
+    return planned if history.heard != history.news else replace(planned, may_alarm=frozenset())
 
 
 def record(tx: Transaction, history: History, planned: Plan, destinations: Iterable[str]) -> None:
     """Saves the plan's ids and flat result, and what differs from what each destination was to hold."""
     reports.save_findings(tx, history, planned.findings)
+    reviews.save(tx, history.id, planned.reviews)
+    reviews.set_waiting(tx, history.id, planned.waiting, time.time())
     if planned.result:
         results.replace(tx, [planned.result])
     else:
         results.remove(tx, [history.id])
     for destination in destinations:
-        _reconcile(tx, history, destination, planned.resources.get(destination, []))
+        _reconcile(tx, history, destination, planned)
 
 
-def _reconcile(tx: Transaction, history: History, destination: str, wanted: list[Json]) -> None:
-    changed = changes(resources.of_report(tx, history.id, destination), wanted)
+def _reconcile(tx: Transaction, history: History, destination: str, planned: Plan) -> None:
+    stored = resources.of_report(tx, history.id, destination)
+    changed = changes(stored, planned.wanted(destination, stored))
     if not changed:
         return
     saved = resources.save(tx, history.id, destination, changed)

@@ -15,7 +15,7 @@ def effects(stored: Mapping[str, Sequence[Stored]], planned: Plan) -> tuple[Effe
     for destination in sorted({*stored, *planned.resources}):
         before = stored.get(destination, ())
         live = {each.body["id"]: each.body for each in before if each.live}
-        for body in changes(before, planned.resources.get(destination, [])):
+        for body in changes(before, planned.wanted(destination, before)):
             if body["resourceType"] == "Observation" and (body["id"] in live or body["id"] not in found):
                 found[body["id"]] = _effect(live.get(body["id"]), body)
     return tuple(found.values())

@@ -15,6 +15,7 @@ from adapter.cli import (
     profiles,
     research,
     retry,
+    review,
     serve,
     status,
     store,
@@ -41,6 +42,7 @@ app.command()(retry.retry)
 app.command()(profiles.profiles)
 app.add_typer(mappings.app, name="mappings")
 app.add_typer(archive.app, name="archive")
+app.add_typer(review.app, name="review")
 app.add_typer(store.app, name="store")
 app.add_typer(research.app)
 app.add_typer(network.app)

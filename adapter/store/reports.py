@@ -8,12 +8,17 @@ from msgspec import Struct, json
 from msgspec.structs import asdict, replace
 from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, or_, select, update
 
+from adapter.digest import digest
 from adapter.errors import UnreadableError
 from adapter.identity.matching import Signature
 from adapter.identity.versions import Version
 from adapter.report import Alias, Patient, Report
+from adapter.review.records import Review
+from adapter.store import reviews
+from adapter.store.bulk import upsert
 from adapter.store.database import Transaction
 from adapter.store.schema import aliases, analyses, findings, messages, reports, versions
+from adapter.store.schema.reviews import heard
 from adapter.store.text import key
 from adapter.takes import Takes
 from nlp.analysis import Analysis
@@ -28,6 +33,15 @@ class History(Struct, frozen=True, kw_only=True):
     patient: Patient
     findings: dict[str, Signature]  # the live ids
     destinations: dict[str, Takes]  # those it was planned for
+    reviews: tuple[Review, ...] = ()
+    heard: str | None = None  # `news`, as of the last plan that stood
+
+    @property
+    def news(self) -> str:
+        """A hash of what live traffic has said of it, which a purge does not change."""
+        return digest(
+            [(each.arrival, each.report.status, each.report.text_digest) for each in self.versions if each.live]
+        )
 
 
 class Analysed(Struct, frozen=True, kw_only=True):
@@ -82,7 +96,9 @@ def mark_stale(tx: Transaction, which: ColumnElement[bool], now: float) -> int:
 
 
 def reissue(tx: Transaction, report_id: str, now: float) -> None:
-    """The next plan withdraws everything and gives new ids."""
+    """The next plan withdraws everything and gives new ids. Its reviews were for someone else."""
+    reviews.end(tx, report_id)
+    tx.execute(delete(heard).filter_by(report_id=report_id))
     tx.execute(update(findings).where(findings.c.report_id == report_id).values(retired=True))
     mark_stale(tx, reports.c.id == report_id, now)
 
@@ -93,7 +109,7 @@ def stale(tx: Transaction, limit: int) -> list[History]:
 
 
 def history(tx: Transaction, report_id: str) -> History:
-    row = tx.execute(select(reports).where(reports.c.id == report_id)).one()
+    row = tx.execute(select(reports, heard.c.news).outerjoin(heard).where(reports.c.id == report_id)).one()
     return History(
         id=row.id,
         revision=row.revision,
@@ -101,6 +117,8 @@ def history(tx: Transaction, report_id: str) -> History:
         patient=json.decode(row.patient or b"{}", type=Patient),
         findings=_live_findings(tx, row.id),
         destinations=json.decode(row.destinations or b"{}", type=dict[str, Takes]),
+        reviews=reviews.of_report(tx, row.id),
+        heard=row.news,
     )
 
 
@@ -146,7 +164,9 @@ def settle(
         "accession": next((each.value for each in (*report.accessions, report.identifier) if each), None),
     }
     unchanged = and_(reports.c.id == history.id, reports.c.revision == history.revision)
-    return bool(tx.execute(update(reports).where(unchanged).values(values)).rowcount)
+    if settled := bool(tx.execute(update(reports).where(unchanged).values(values)).rowcount):
+        upsert(tx, heard, [{"report_id": history.id, "news": None if problem else history.news}])
+    return settled
 
 
 def save_findings(tx: Transaction, history: History, live: Mapping[str, Signature]) -> None:
