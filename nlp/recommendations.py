@@ -8,7 +8,14 @@ from nlp import intervals
 from nlp.analysis import Mention, Recommendation, Span
 from nlp.labels import Modality
 
-_FEWEST_LETTERS = 7
+_LIKELY, _SURE = 0.7, 0.9
+_CLAUSE_END = re.compile(r"[.,;:]\s|\.$|\b(?:but|and|however)\b", re.I)
+_WANTED = r"(?:need|requir|recommend|indicat|warrant|advis|advocat)ed|necessary"
+_DENIED = re.compile(
+    rf"\b(?:not|no longer)\s+(?:\w+ly\s+)?(?:{_WANTED})|\bno\s+(?:[\w-]+\s+){{1,4}}(?:is|are)\s+(?:{_WANTED})"
+    r"|\bunnecessary|\b(?:no|without) need\b|\bnot\s+(?:need|require|recommend|suggest)\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,8 +30,20 @@ class Advice:
 
 
 def completed(text: str, found: Sequence[Advice], mentions: Sequence[Mention]) -> tuple[Recommendation, ...]:
-    real = [advice for advice in found if advice.span[1] - advice.span[0] >= _FEWEST_LETTERS or advice.confidence > 0.9]
+    real = [advice for advice in found if _stands(text, advice)]
     return tuple(_recommendation(text, advice, real, mentions) for advice in real)
+
+
+def _stands(text: str, advice: Advice) -> bool:
+    """To record a test that the radiologist advised against is the worst error, so the words are checked too."""
+    start, end = advice.span
+    if advice.confidence < _LIKELY or (advice.confidence < _SURE and " " not in text[start:end]):
+        return False
+    opening = max((each.end() for each in _CLAUSE_END.finditer(text, max(0, start - 60), start)), default=start)
+    closing = _CLAUSE_END.search(text, end, end + 60)
+    denials = _DENIED.finditer(text, opening, closing.start() if closing else end)
+    conditions = [span for span, term in advice.terms if term == "if"]  # "if surgery is not needed"
+    return all(any(first <= denial.start() < last for first, last in conditions) for denial in denials)
 
 
 def _recommendation(text: str, advice: Advice, others: Sequence[Advice], mentions: Sequence[Mention]) -> Recommendation:
@@ -65,6 +84,7 @@ def _purposes(advice: Advice, words: str, mentions: Sequence[Mention]) -> tuple[
     stems = {word.rstrip("s") for word in re.findall(r"\w+", words.lower())}
     named = {i: m for i, m in serious.items() if m.text.lower().split()[-1].rstrip("s") in stems}
     candidates = named or serious
-    sided = {i: m for i, m in candidates.items() if m.side in stems}
-    candidates = sided or candidates
+    candidates = {i: m for i, m in candidates.items() if m.side in stems} or candidates
+    if len({mention.sentence for mention in candidates.values()}) == 1:  # an appearance and its interpretations
+        return tuple(candidates)
     return tuple(candidates) if len({m.concept or m.text for m in candidates.values()}) == 1 else ()
