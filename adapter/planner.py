@@ -75,6 +75,9 @@ class Planner:
         with self._database.write() as tx:
             if overlays.latest(tx) != self._mappings.number:  # a remap may have passed this report over
                 return
+            if report.frozen and history.findings and history.patient.same_as(report.patient):
+                reports.settle(tx, history, report, report.unreadable, history.destinations, time.time())
+                return
             if not reports.settle(tx, history, report, planned.problem, self._destinations(history), time.time()):
                 return
             if isinstance(analysis, Analysis):

@@ -109,7 +109,7 @@ def _is_settled(tx: Transaction, report_id: str, before: float) -> bool:
         messages.c.state.not_in(("read", PURGED)),
         reports.c.stale_since.is_not(None),
         reports.c.problem.is_not(None),
-        exists().where(queue.c.report_id == report_id),
+        exists().where(queue.c.report_id == report_id, queue.c.reason != "critical"),  # those are written unreviewed
     )
     query = select(reports.c.id).join_from(reports, versions).join(messages).where(reports.c.id == report_id)
     return not tx.scalar(query.where(unfinished).limit(1)) and _is_delivered(tx, report_id)
@@ -145,6 +145,7 @@ def _remove_text(tx: Transaction, report_id: str) -> None:
     # A remap that read the report before this must not write its words back.
     tx.execute(update(reports).filter_by(id=report_id).values(revision=reports.c.revision + 1))
     tx.execute(delete(analyses).filter_by(report_id=report_id))
+    tx.execute(delete(queue).filter_by(report_id=report_id))
     tx.execute(delete(staged).filter_by(id=report_id))
     _redact_resources(tx, report_id)
     remove_phrases(tx, [report_id])
