@@ -11,6 +11,7 @@ from adapter.cli import (
     destinations,
     evaluate,
     mappings,
+    messages,
     network,
     profiles,
     research,
@@ -40,6 +41,7 @@ app.command()(destinations.public_keys)
 app.command()(status.status)
 app.command()(retry.retry)
 app.command()(profiles.profiles)
+app.add_typer(messages.app, name="messages")
 app.add_typer(mappings.app, name="mappings")
 app.add_typer(archive.app, name="archive")
 app.add_typer(review.app, name="review")
