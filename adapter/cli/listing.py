@@ -1,5 +1,6 @@
 """Files through the pipeline to standard output, a batch at a time."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BufferedIOBase, TextIOWrapper
@@ -31,6 +32,7 @@ def print_findings(
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # a terminal may lack some of a report's characters
     items = (item for path in paths for item in _items(path, settings, layout))
     sound = True
+    gc.freeze()  # else each collection walks the vocabulary and every library again
     while batch := list(islice(items, BATCH)):
         for item, result in _results(batch, analyzer, codes):
             if isinstance(result, Skipped):

@@ -43,7 +43,7 @@ def build(paths: Sequence[Path], folder: Path, language: str, recipe: Recipe, pr
     folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(recipe.seed)
     course = (_chinese if language == "zh" else _english)(recipe, [passage.text for passage in everything])
-    bound_inputs(course.objective.network.encoder)
+    bound_inputs(course.objective.network)
     fit(course, training, validation, recipe, progress)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name, "model")

@@ -23,6 +23,7 @@ from nlp.training.network import Reader
 
 _SAMPLES = 300
 _BOUND = 5.0
+_EXACT = "scores"  # the one matrix that is not rounded
 
 
 class _Samples(CalibrationDataReader):  # type: ignore[misc]
@@ -34,10 +35,10 @@ class _Samples(CalibrationDataReader):  # type: ignore[misc]
         return {"ids": np.array([ids], np.int64), "mask": np.ones((1, len(ids)), np.int64)} if ids else None
 
 
-def bound_inputs(encoder: nn.Module) -> None:
+def bound_inputs(network: Reader) -> None:
     """Call before training. A few huge activations would otherwise leave eight bits too coarse for all the others."""
-    for module in encoder.modules():
-        if isinstance(module, nn.Linear):
+    for name, module in network.named_modules():
+        if isinstance(module, nn.Linear) and name != _EXACT:
             module.register_forward_pre_hook(lambda _module, inputs: nn.functional.hardtanh(inputs[0], -_BOUND, _BOUND))
 
 
@@ -55,7 +56,7 @@ def export(course: Course, passages: Sequence[Passage], folder: Path) -> None:
             folder / NETWORK,
             _Samples(example for passage in spread for example in course.examples(passage, tokenizer)),
             op_types_to_quantize=["MatMul"],
-            nodes_to_quantize=_encoder_products(small),
+            nodes_to_quantize=_products(small),
             activation_type=QuantType.QUInt8,
             per_channel=True,
             reduce_range=True,  # eight-bit weights overflow on processors without VNNI
@@ -93,10 +94,10 @@ def _trace(network: Reader, path: Path) -> None:
     )
 
 
-def _encoder_products(path: Path) -> list[str]:
+def _products(path: Path) -> list[str]:
     graph = onnx.load(path).graph
     weights = {tensor.name for tensor in graph.initializer}
-    return [n.name for n in graph.node if n.op_type == "MatMul" and n.input[1] in weights and "/encoder/" in n.name]
+    return [n.name for n in graph.node if n.op_type == "MatMul" and n.input[1] in weights and _EXACT not in n.name]
 
 
 def _drop_clips(path: Path) -> None:
