@@ -30,10 +30,10 @@ RELEASE = version("radobs")
 Outcome = Analysis | UnreadableError
 
 
-def load_analyzer(folder: Path | None, threads: int | None) -> Analyzer:
+def load_analyzer(folder: Path | None, threads: int | None, device: str = "cpu") -> Analyzer:
     """A model that has just read known sentences correctly."""
     try:
-        analyzer = Analyzer(folder, threads)
+        analyzer = Analyzer(folder, threads, device)
         analyzer.check()
     except (ModelError, OSError) as error:
         raise SetupError(f"the model cannot be used: {error}") from error

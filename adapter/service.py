@@ -59,6 +59,7 @@ def running(settings: Settings) -> Iterator[Service]:
         http_port = stack.enter_context(_serving(web, settings.http_host, settings.http_port))
         if settings.source:  # after the listeners, as a sweep may have the server make its handshake
             stack.enter_context(_following(database, settings, settings.source))
+        stack.callback(web.state.stopping.set)
         log.info("started", model=analyzer.version)
         yield Service(mllp_ports=ports, http_port=http_port, token=token)
 

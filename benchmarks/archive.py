@@ -26,7 +26,8 @@ from adapter.archive.batch import Task
 from adapter.archive.job import Request, Versions
 from adapter.archive.runner import Runner
 from adapter.archive.sources import Selection
-from adapter.archive.worker import Order, Worker, load_analyzer
+from adapter.archive.worker import Order, Worker
+from adapter.pipeline import load_analyzer
 from adapter.store.database import Database
 from mappings import coder
 
@@ -87,7 +88,7 @@ def job(given: argparse.Namespace, folder: Path) -> str:
 
 def worker(given: argparse.Namespace, folder: Path) -> str:
     settings, selection = configuration.load(data_dir=folder), repeated(given.reports, SAMPLE, folder)
-    analyzer, spent = load_analyzer(settings, "cpu", 1), {"encoder": 0.0, "analyser": 0.0}
+    analyzer, spent = load_analyzer(settings.model, 1), {"encoder": 0.0, "analyser": 0.0}
     versions = Versions(model=analyzer.version, mappings=coder.load().version, overlay=0)
     order = Order(job_id=1, selection=selection, versions=versions, settings=settings, device="cpu")
     tasks = [Task(number=n, work=chunk) for n, chunk in enumerate(sources.chunks(selection, settings))]

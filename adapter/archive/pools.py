@@ -15,9 +15,10 @@ from msgspec import Struct
 
 from adapter.archive.batch import Batch, Task
 from adapter.archive.job import Job, Versions
-from adapter.archive.worker import Order, Worker, load_analyzer
+from adapter.archive.worker import Order, Worker
 from adapter.errors import RadobsError, SetupError
 from adapter.logs import log_failure
+from adapter.pipeline import load_analyzer
 from adapter.settings import Settings
 from adapter.store.database import Database
 from nlp.analyzer import Analyzer
@@ -53,7 +54,7 @@ def chosen(
     if job.in_service or not (small or workers == 1):
         return local(order, workers)
     if device == "cuda" or (device == "auto" and not small):
-        analyzer = load_analyzer(settings, device, settings.threads)
+        analyzer = load_analyzer(settings.model, settings.threads, device)
     return inline(Worker(order, database, analyzer))
 
 
@@ -111,7 +112,7 @@ def _worker(order: Order) -> Worker:
         if _loaded and _loaded[0].order != order:
             _loaded.pop().database.close()
         if not _loaded:
-            analyzer = load_analyzer(order.settings, order.device, 1)
+            analyzer = load_analyzer(order.settings.model, 1, order.device)
             database = Database(order.settings.data_dir, order.settings.database_url)
             try:
                 _loaded.append(Worker(order, database, analyzer))

@@ -91,7 +91,7 @@ def _staged(case: Case, state: str, versions: bytes, analysis: Analysis | None) 
 
 def _change(case: Case, state: str, plan: Plan) -> Change | None:
     """A report with no findings is applied too, as a later addendum needs it, and its analysis becomes current."""
-    if not _sendable(case):
+    if not _sendable(case) or case.report.frozen:
         return None
     found = effects(case.live.resources if case.live else {}, plan)
     if not found and (plan.problem or _is_current(case)):

@@ -15,10 +15,10 @@ from adapter.archive.batch import Batch, Deferred, Prepared
 from adapter.archive.job import Job, Progress, Versions
 from adapter.archive.pools import Pool, Refusal
 from adapter.archive.steps import Step
-from adapter.archive.worker import load_analyzer
 from adapter.errors import RadobsError, SetupError, StoreError
 from adapter.logs import log_failure
 from adapter.mapping import versions as mappings
+from adapter.pipeline import load_analyzer
 from adapter.settings import Settings
 from adapter.store import archive_jobs, staging
 from adapter.store.database import Database
@@ -63,7 +63,7 @@ class Runner:
 
     def _run(self) -> None:
         self._job = replace(self._job, request=control.checked(self._job.request, self._settings))
-        analyzer = load_analyzer(self._settings, "cpu", self._settings.threads)
+        analyzer = load_analyzer(self._settings.model, self._settings.threads)
         versions = self._start(analyzer)
         source = steps.of_source(self._database, self._settings, self._job, versions.model)
         first = [] if self._job.progress.exhausted else [*islice(source, 2)]

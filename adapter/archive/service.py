@@ -12,8 +12,8 @@ from adapter.archive import control, schedules
 from adapter.archive.applier import Applier
 from adapter.archive.job import Job
 from adapter.archive.runner import Runner
-from adapter.archive.worker import load_analyzer
 from adapter.logs import log
+from adapter.pipeline import load_analyzer
 from adapter.settings import Settings
 from adapter.stages import repeating
 from adapter.store import archive_jobs
@@ -24,7 +24,7 @@ from adapter.store.database import Database
 def running(database: Database, settings: Settings, model: str | None = None) -> Iterator[None]:
     """`model` is the version of the planner's. Without it, the model is loaded to find out when a job is applied."""
     stopping = threading.Event()
-    version = cache(lambda: model or load_analyzer(settings, "cpu", 1).version)
+    version = cache(lambda: model or load_analyzer(settings.model, 1).version)
     with ExitStack() as stack:
         stack.enter_context(repeating("archive run", partial(run_next, database, settings, stopping), idle=1))
         stack.callback(stopping.set)

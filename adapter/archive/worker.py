@@ -23,7 +23,7 @@ from adapter.settings import Settings
 from adapter.settings.archive import Device
 from adapter.store.database import Database
 from adapter.takes import takes_of
-from nlp.analyzer import Analyzer, ModelError
+from nlp.analyzer import Analyzer
 
 
 class Order(Struct, frozen=True, kw_only=True):
@@ -34,15 +34,6 @@ class Order(Struct, frozen=True, kw_only=True):
     versions: Versions
     settings: Settings
     device: Device
-
-
-def load_analyzer(settings: Settings, device: Device, threads: int | None) -> Analyzer:
-    try:
-        analyzer = Analyzer(settings.model, threads, device)
-        analyzer.check()
-    except (ModelError, OSError) as error:
-        raise SetupError(f"the model cannot be used: {error}") from error
-    return analyzer
 
 
 class Worker:

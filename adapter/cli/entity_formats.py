@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from typing import get_args
 
-from adapter.research.sheets import csv_text
+from adapter.spreadsheet import csv_text
 from nlp.analysis import Analysis, Entity, Mention
 from nlp.labels import Cue, Injury
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from adapter.access import audit
 from adapter.access.roles import Action, Actor
-from adapter.mapping import remap, versions, watched
+from adapter.mapping import remap, versions
 from adapter.mapping.versions import Proposal, Version
 from adapter.store.database import Database
 from mappings import overlay
@@ -61,10 +61,10 @@ def save(database: Database, actor: Actor, proposal: Proposal, comment: str, aut
     return number
 
 
-def remap_past(database: Database, actor: Actor, watch: watched.Watch | None = None) -> remap.Summary:
+def remap_past(database: Database, actor: Actor, watch: remap.Watch | None = None) -> remap.Summary:
     """Audited before it starts, as it may be stopped halfway."""
     audit.record(database, actor, Action.CHANGE, "past reports", remapped_to=versions.stored(database).number)
-    return watched.apply(database, watch) if watch else remap.apply(database)
+    return remap.apply(database, watch)
 
 
 def reach(rules: Iterable[Rule]) -> list[Reach]:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -49,18 +49,25 @@ class _Remapped(Struct, frozen=True, kw_only=True):
     recoded: bool  # its flat result is out of date, which it can be with no effect on any Observation
 
 
-def preview(database: Database, coder: Coder) -> Summary:
+Watch = Callable[[int, Summary], None]  # told after each batch how many reports were read, and what was found
+
+
+def preview(database: Database, coder: Coder, watch: Watch | None = None) -> Summary:
+    return _run(database, coder, watch, None)
+
+
+def apply(database: Database, watch: Watch | None = None) -> Summary:
+    """Brings past reports to the version in force. It can be stopped and run again, beside a service or without one."""
+    version = versions.stored(database)
+    return _run(database, version.coder, watch, version.number)
+
+
+def _run(database: Database, coder: Coder, watch: Watch | None, number: int | None) -> Summary:
     summary = Summary(effects=Counter(), examples={})
     for examined, affected in _batches(database, coder):
-        _count(summary, examined, affected)
-    return summary
-
-
-def apply(database: Database) -> Summary:
-    """Brings past reports to the version in force. It can be stopped and run again, beside a service or without one."""
-    version, summary = versions.stored(database), Summary(effects=Counter(), examples={})
-    for examined, affected in _batches(database, version.coder):
-        _count(summary, examined, affected and _commit(database, version.number, affected))
+        _count(summary, examined, _commit(database, number, affected) if affected and number is not None else affected)
+        if watch:
+            watch(summary.examined, replace(summary, effects=summary.effects.copy()))
     return summary
 
 

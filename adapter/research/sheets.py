@@ -10,7 +10,6 @@ from msgspec import Struct
 from msgspec.structs import astuple, fields
 
 from adapter import spreadsheet
-from adapter.spreadsheet import csv_text as csv_text
 
 BATCH = 10_000  # rows
 

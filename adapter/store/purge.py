@@ -49,7 +49,6 @@ def due(tx: Transaction, message_ids: Sequence[int], before: float) -> Due:
 
 
 def remove(tx: Transaction, found: Due) -> None:
-    overwrite(tx)
     for report_id in found.reports:
         _remove_text(tx, report_id)
     tx.execute(delete(fetches).where(fetches.c.message_id.in_(found.messages)))
@@ -70,14 +69,8 @@ def count_old_entries(tx: Transaction, before: float) -> int:
 
 
 def remove_old_entries(tx: Transaction, before: float, limit: int) -> int:
-    overwrite(tx)
     oldest = select(audit.c.id).where(audit.c.at < before).order_by(audit.c.at).limit(limit)
     return tx.execute(delete(audit).where(audit.c.id.in_(oldest))).rowcount
-
-
-def overwrite(tx: Transaction) -> None:
-    if tx.dialect.name == "sqlite":
-        tx.exec_driver_sql("PRAGMA secure_delete = ON")
 
 
 def empty_log(database: Database) -> bool:
@@ -109,7 +102,6 @@ def _is_settled(tx: Transaction, report_id: str, before: float) -> bool:
         messages.c.state.not_in(("read", PURGED)),
         reports.c.stale_since.is_not(None),
         reports.c.problem.is_not(None),
-        exists().where(queue.c.report_id == report_id, queue.c.reason != "critical"),  # those are written unreviewed
     )
     query = select(reports.c.id).join_from(reports, versions).join(messages).where(reports.c.id == report_id)
     return not tx.scalar(query.where(unfinished).limit(1)) and _is_delivered(tx, report_id)

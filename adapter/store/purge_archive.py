@@ -42,7 +42,6 @@ def due(tx: Transaction, report_ids: Collection[str], job_id: int) -> list[str]:
 
 def remove(tx: Transaction, report_ids: Collection[str]) -> None:
     """The names and flat results stay, so that reading the archive again replaces them and counts nothing twice."""
-    purge.overwrite(tx)
     empty = {"digest": purge.PURGED, "input": None, "model": None, "versions": _NONE, "analysis": None}
     tx.execute(update(staged).where(staged.c.id.in_(report_ids)).values(empty))
     purge.remove_phrases(tx, report_ids)
@@ -57,7 +56,6 @@ def close_failed(tx: Transaction, job_id: int) -> None:
 
 def remove_from_jobs(tx: Transaction, job_id: int, limit: int) -> bool:
     """Of this job and all before it. False if there was nothing left."""
-    purge.overwrite(tx)
     work = (
         (changes, changes.c.report_id, changes.c.effects != _NONE, update(changes).values(effects=_NONE)),
         (failures, failures.c.key, failures.c.reason != purge.PURGED, update(failures).values(reason=purge.PURGED)),

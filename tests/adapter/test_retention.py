@@ -165,6 +165,7 @@ def test_archive_jobs_leave_the_findings(stages, patient, held, purged, ehr, tmp
     for source in ("store", archives.hl7_file(tmp_path / "again.hl7", oru(EFFUSION, patient=patient))):
         job = archives.run(database, settings, source)
         archives.apply(database, settings, job, stages.send)
+        assert archives.diff(database, job) == []
     assert held() == purged
     assert archives.flat(database) == [("A1", "pleural_effusion")]
 

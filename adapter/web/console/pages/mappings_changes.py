@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response, UploadFile
 
-from adapter.mapping import editing, scans, versions, watched
+from adapter.mapping import editing, remap, scans, versions
 from adapter.mapping.editing import ConflictError, Draft
 from adapter.mapping.versions import Proposal, Version
 from adapter.web.console import Admin, Visit, redirect, render
@@ -106,7 +106,7 @@ def _review(visit: Visit, draft: Draft, comment: str = "") -> Response:
         return render(visit, "mappings_review.html", 409, problems=error.problems, differences=[], **shown)
     if differences := proposal.differences:
         coder = overlay.build(proposal.rules)
-        scan = scans.ensure(visit.database, "draft", coder.version, partial(watched.preview, visit.database, coder))
+        scan = scans.ensure(visit.database, "draft", coder.version, partial(remap.preview, visit.database, coder))
         rebased = editing.draft_of(proposal)
         shown |= {"scan": scan, "draft": _packed(rebased), "reach": editing.reach(rebased.add)}
     status = 409 if shown["conflict"] else 200

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Response
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from adapter.mapping import editing, remap, scans, watched, worklist
+from adapter.mapping import editing, remap, scans, worklist
 from adapter.mapping.scans import Scan
 from adapter.web.console import Action, Admin, Viewer, Visit, as_json, redirect, render, returns
 from adapter.web.console.answers import PAGE, Limit, Start, attachment, in_force, refusing
@@ -105,7 +105,7 @@ def _remapping(visit: Visit) -> tuple[Scan[remap.Summary], bool]:
     if applied and applied.key == str(version.number):
         return applied, True
     with refusing():
-        work = partial(watched.preview, visit.database, version.coder)
+        work = partial(remap.preview, visit.database, version.coder)
     return scans.ensure(visit.database, "preview", str(version.number), work), False
 
 
