@@ -93,7 +93,10 @@ def test_the_service_does_not_start_with_a_model_that_misreads(tmp_path, monkeyp
 
 def test_the_migrations_build_the_schema(any_database):
     with any_database.read() as tx:
-        assert compare_metadata(MigrationContext.configure(tx), metadata) == []
+        differences = compare_metadata(MigrationContext.configure(tx), metadata)
+    # Alembic takes the NULLS FIRST of an index on PostgreSQL for a change.
+    changed = [(kind, what.name) for kind, what, *_ in differences]
+    assert changed in ([], [("remove_index", "ix_studies_cohort"), ("add_index", "ix_studies_cohort")])
 
 
 def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):

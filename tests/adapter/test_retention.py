@@ -98,7 +98,6 @@ def test_no_word_is_left_anywhere(database, any_url, analyzer, ehr, patient, tmp
     fetch = {"url": "Binary/1", "accept": "", "attempts": 1, "outcome": "done", "content_type": "text/plain"}
     with database.write() as tx:
         tx.execute(schema.fetches.insert(), fetch | {"message_id": 1, "content": MARKED.encode()})
-        tx.execute(queue.delete())
         study = {"study": tx.scalar(select(results.studies.c.number).filter_by(accession="A1"))}
         asked = {"position": 99, "signed": True, "recommendation_id": "r", "confidence": 1}
         words = dict.fromkeys(("words", "timing", "after", "condition"), ASKED)
@@ -224,9 +223,10 @@ def test_what_is_in_progress_is_kept(stages, patient):
         tx.execute(queue.insert(), row)
     stages.send(oru(EFFUSION, patient=patient, accession="queued"), deliver=False)
     stages.intake.keep(MAIN, oru(EFFUSION, accession="unread"))
-    assert purge(stages.database) == {"kept": 4}
+    assert purge(stages.database) == {"kept": 3, "messages": 1, "reports": 1}  # waiting for review keeps nothing
     with stages.database.read() as tx:
-        assert all(tx.scalars(select(schema.messages.c.raw)))
+        assert sum(not raw for raw in tx.scalars(select(schema.messages.c.raw))) == 1
+        assert tx.execute(select(queue).filter_by(report_id=report_id)).all() == []
 
 
 def test_a_purged_history_stands_as_it_did():
