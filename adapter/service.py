@@ -5,6 +5,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from threading import Event
 
 import uvicorn
 from fastapi import FastAPI
@@ -46,10 +47,7 @@ def running(settings: Settings) -> Iterator[Service]:
             token = credential.api_token(settings)
         database = stack.enter_context(_joined(settings, token))
         intake = Intake(database, settings)
-        stack.enter_context(repeating("intake", intake.step, exclusive=database))
-        stack.enter_context(repeating("planner", Planner(database, settings, analyzer).step, exclusive=database))
-        for name in settings.destinations:
-            stack.enter_context(_delivering(database, settings, name))
+        stack.enter_context(_processing(database, settings, intake, Planner(database, settings, analyzer)))
         if settings.retention.text_days or settings.retention.audit_days:
             purger = Purger(database, settings.retention)
             stack.enter_context(repeating("retention", purger.step, exclusive=database, idle=60))
@@ -77,10 +75,22 @@ def _joined(settings: Settings, token: str) -> Iterator[Database]:
 
 
 @contextmanager
-def _delivering(database: Database, settings: Settings, name: str) -> Iterator[None]:
+def _processing(database: Database, settings: Settings, intake: Intake, planner: Planner) -> Iterator[None]:
+    """Each stage wakes the next."""
+    stale, due = Event(), {name: Event() for name in settings.destinations}
+    with ExitStack() as stack:
+        stack.enter_context(repeating("intake", intake.step, exclusive=database, bell=database.arrival, rings=[stale]))
+        stack.enter_context(repeating("planner", planner.step, exclusive=database, bell=stale, rings=due.values()))
+        for name, bell in due.items():
+            stack.enter_context(_delivering(database, settings, name, bell))
+        yield
+
+
+@contextmanager
+def _delivering(database: Database, settings: Settings, name: str, bell: Event) -> Iterator[None]:
     with closing(peer_of(settings.destinations[name], database.check_locks)) as peer:
         courier = Courier(database, name, peer)
-        with repeating(f"courier {name}", courier.step, exclusive=database, turn=courier.handover.turn):
+        with repeating(f"courier {name}", courier.step, exclusive=database, turn=courier.handover.turn, bell=bell):
             yield
 
 

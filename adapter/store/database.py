@@ -47,7 +47,9 @@ class Database:
         self.place = self._backend.place  # for messages; it holds no password
         self.shared = bool(url)  # several services may be using it
         self._writer = threading.Lock()  # SQLite makes a second writer sleep and poll, which would delay ACKs
+        self._unhurried = threading.Lock()  # so that a sender finds at most one write ahead of it that is not urgent
         self._burst_until = 0.0
+        self.arrival = threading.Event()  # set after each urgent write, for the stage that reads messages
         try:
             self._migrate()
         except (DBAPIError, CommandError, StoreError) as error:
@@ -65,13 +67,8 @@ class Database:
 
         A sender waits for an urgent write, so the others give way to those.
         """
-        deadline = time.monotonic() + LONGEST_YIELD
-        while not urgent and time.monotonic() < min(self._burst_until, deadline):
-            time.sleep(LULL)
-        with self._writer, self._backend.write() as connection:
+        with self._hurrying() if urgent else self._giving_way(), self._writer, self._backend.write() as connection:
             yield connection
-        if urgent:
-            self._burst_until = time.monotonic() + LULL
 
     def exclusive(self, name: str) -> AbstractContextManager[bool]:
         """Yields at once whether this holder has the lock, against all threads and processes. A kill frees it.
@@ -90,6 +87,21 @@ class Database:
 
     def close(self) -> None:
         self._backend.engine.dispose()
+
+    @contextmanager
+    def _hurrying(self) -> Iterator[None]:
+        self._burst_until = time.monotonic() + LONGEST_YIELD
+        yield
+        self._burst_until = time.monotonic() + LULL
+        self.arrival.set()
+
+    @contextmanager
+    def _giving_way(self) -> Iterator[None]:
+        deadline = time.monotonic() + LONGEST_YIELD
+        with self._unhurried:
+            while time.monotonic() < min(self._burst_until, deadline):
+                time.sleep(LULL)
+            yield
 
     def _migrate(self) -> None:
         with _MIGRATING, self.write() as connection:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct, json
-from sqlalchemy import ColumnElement, and_, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, delete, func, insert, or_, select, update
 
 from adapter.inbound.times import fhir_time
 from adapter.settings import LOCAL
@@ -13,6 +13,12 @@ from adapter.store.schema import resources, terms
 from fhir_profiles.elements import Json
 
 Prefix = Literal["eq", "ne", "gt", "lt", "ge", "le"]
+
+# Built once, as they run for each report.
+_ROWS = bindparam("rows", expanding=True, type_=resources.c.number.type)
+_FORGET = delete(terms).where(terms.c.number.in_(_ROWS))
+_ADD = insert(terms)
+_DATE = update(resources).where(resources.c.number.in_(_ROWS))
 
 
 class Token(Struct, frozen=True, kw_only=True):
@@ -47,19 +53,19 @@ def index(tx: Transaction, saved: Mapping[int, Json]) -> None:
     observations = {number: body for number, body in saved.items() if body["resourceType"] == "Observation"}
     if not observations:
         return
-    tx.execute(delete(terms).where(terms.c.number.in_(observations)))
+    tx.execute(_FORGET, {"rows": [*observations]})
     rows = [
         {"number": number, "name": name, "system": system or "", "value": value}
         for number, body in observations.items()
         for name, system, value in _terms(body)
     ]
-    tx.execute(insert(terms), rows)
+    tx.execute(_ADD, rows)
     times = {number: body.get("effectiveDateTime", "") for number, body in observations.items()}
     for time in set(times.values()):
         moment = fhir_time(time)
-        same = resources.c.number.in_([number for number in times if times[number] == time])
+        same = [number for number in times if times[number] == time]
         start, end = (moment.start.timestamp(), moment.end.timestamp()) if moment else (None, None)
-        tx.execute(update(resources).where(same).values(effective_start=start, effective_end=end))
+        tx.execute(_DATE, {"rows": same, "effective_start": start, "effective_end": end})
 
 
 def find(tx: Transaction, query: Query) -> Page:
