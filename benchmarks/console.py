@@ -113,13 +113,21 @@ def _message(rows: Rows, number: int, now: float, state: str, reason: str | None
     return number
 
 
-def measure(settings: Settings) -> None:
-    with service.running(settings) as running, httpx.Client(trust_env=False, timeout=60) as client:
-        client.headers["Authorization"] = f"Bearer {running.token}"
-        for name, (path, query) in PAGES.items():
-            url = httpx.URL(f"http://127.0.0.1:{running.http_port}{path}", params={k: str(v) for k, v in query.items()})
-            times = [client.get(url).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(9)]
-            print(f"{name:18} median {statistics.median(times):5.0f} ms, best {min(times):5.0f} ms")
+def measure(folder: Path, secret: SecretStr | None = None) -> dict[str, list[float]]:
+    """Each page's times, in milliseconds."""
+    with socket.create_server(("127.0.0.1", 0)) as ehr:  # nothing is due, so nothing is sent to it
+        peers = {"ehr": {"host": "127.0.0.1", "port": ehr.getsockname()[1]}}
+        given = {"data_dir": folder, "database_url": secret, "http_port": 0, "threads": 1, "destinations": peers}
+        settings = Settings.model_validate(given | {"feeds": {name: {"port": 0} for name in FEEDS}})
+        with service.running(settings) as running, httpx.Client(trust_env=False, timeout=60) as client:
+            client.headers["Authorization"] = f"Bearer {running.token}"
+            client.base_url = f"http://127.0.0.1:{running.http_port}"
+            return {name: [_timed(client, *page) for _ in range(9)] for name, page in PAGES.items()}
+
+
+def _timed(client: httpx.Client, path: str, query: dict[str, object]) -> float:
+    answer = client.get(path, params={name: str(value) for name, value in query.items()})
+    return answer.raise_for_status().elapsed.total_seconds() * 1000
 
 
 def main(folder: str, count: str = "200000", url: str | None = None) -> None:
@@ -130,10 +138,8 @@ def main(folder: str, count: str = "200000", url: str | None = None) -> None:
             empty = not reports.any_exist(tx)
         if empty:
             fill(database, int(count))
-    with socket.create_server(("127.0.0.1", 0)) as ehr:  # nothing is due, so nothing is sent to it
-        peers = {"ehr": {"host": "127.0.0.1", "port": ehr.getsockname()[1]}}
-        given = {"data_dir": folder, "database_url": secret, "http_port": 0, "threads": 1, "destinations": peers}
-        measure(Settings.model_validate(given | {"feeds": {name: {"port": 0} for name in FEEDS}}))
+    for name, times in measure(Path(folder), secret).items():
+        print(f"{name:18} median {statistics.median(times):5.0f} ms, best {min(times):5.0f} ms")
 
 
 if __name__ == "__main__":

@@ -83,7 +83,8 @@ def generated(rng: random.Random, patients: int) -> Result:
     return Result(study=study, findings=tuple(findings), injuries=injuries)
 
 
-def fill(database: Database, reports: int) -> None:
+def fill(database: Database, reports: int) -> float:
+    """Returns the CPU seconds of storing them."""
     rng, spent = random.Random(1), 0.0
     for start in range(0, reports, BATCH):
         batch = [generated(rng, reports // 4 + 1) for _ in range(min(BATCH, reports - start))]
@@ -91,7 +92,7 @@ def fill(database: Database, reports: int) -> None:
         with database.write() as tx:
             results.replace(tx, batch)
         spent += time.process_time() - began
-    print(f"stored {reports / spent:,.0f} reports for each second of this process's CPU time")
+    return spent
 
 
 def timed(query: Callable[[], object]) -> str:
@@ -107,7 +108,7 @@ def main(folder: str, reports: str = "200000", url: str = "") -> None:
         with database.read() as tx:
             empty = not cohorts.size(tx, Cohort(unsigned=True))
         if empty:
-            fill(database, int(reports))
+            print(f"stored {int(reports) / fill(database, int(reports)):,.0f} reports a second of this process's CPU")
         with database.read() as tx:
             for name, filters in COHORTS.items():
                 cohort = cohort_of(filters, shipped())
