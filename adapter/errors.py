@@ -16,6 +16,8 @@ class UnreadableError(RadobsError):
 class DeliveryError(RadobsError):
     """A call to another system failed. `status` is HTTP's, if there was an answer."""
 
+    in_doubt_since: float | None = None  # when a write left that may yet be applied, by `time.monotonic`
+
     def __init__(self, reason: str, *, status: int | None = None) -> None:
         super().__init__(reason)
         self.status = status
@@ -38,4 +40,4 @@ class UnavailableError(NotYetError):
 
 
 class StoreError(RadobsError):
-    """The database cannot be reached, or a lock in it was lost. The input is not at fault: repeat the step later."""
+    """The database is away or full, or a lock in it was lost. The input is not at fault: repeat the step later."""

@@ -1,12 +1,13 @@
 """An authenticated client of one FHIR server. Every failure is a DeliveryError, sorted by what can be done next."""
 
+import time
 from collections.abc import Iterator, Mapping
 from urllib.parse import unquote, urlencode, urlsplit
 
 import httpx
 import msgspec
 
-from adapter.errors import NotYetError, RefusedError, UnavailableError
+from adapter.errors import DeliveryError, NotYetError, RefusedError, UnavailableError
 from adapter.fhir_client.answers import Answer, failure
 from adapter.fhir_client.credentials import Credentials
 from adapter.settings.server import Server
@@ -15,6 +16,8 @@ from fhir_profiles.elements import Json
 
 FHIR_JSON = "application/fhir+json"
 MAX_ANSWER = 100_000_000  # bytes
+
+_UNANSWERED = (httpx.ReadTimeout, httpx.ReadError, httpx.RemoteProtocolError)
 
 
 class FhirClient:
@@ -50,6 +53,15 @@ class FhirClient:
 
     def request(self, method: str, path: str, body: Json | None = None, headers: Mapping[str, str] = {}) -> Answer:
         """A successful answer of any content type. The error of a failed one has its `status`."""
+        started = time.monotonic()
+        try:
+            return self._request(method, path, body, headers)
+        except DeliveryError as error:
+            if method != "GET" and (error.status in (502, 504) or isinstance(error.__cause__, _UNANSWERED)):
+                error.in_doubt_since = started
+            raise
+
+    def _request(self, method: str, path: str, body: Json | None, headers: Mapping[str, str]) -> Answer:
         url, content = self._absolute(path), msgspec.json.encode(body) if body else None
         sent = {"Accept": FHIR_JSON, **({"Content-Type": FHIR_JSON} if body else {}), **headers}
         answer = self._exchange(method, url, sent | self._credentials.header(), content)

@@ -63,6 +63,8 @@ class Courier:
         try:
             self._deliver(delivery, stored)
         except DeliveryError as error:
+            if error.in_doubt_since is not None:
+                self.handover.outwait(error.in_doubt_since)
             self._postpone(delivery, error)
         except StoreError:
             raise

@@ -1,7 +1,7 @@
-"""Passing a destination from one replica to another, without two requests ever being on their way at once.
+"""Keeping two requests from being on their way to a destination at once.
 
-A lock is freed the moment its holder dies or loses the database, when the destination may still be working on that
-holder's last conditional write. The same write from the successor would then make a duplicate.
+When a courier dies, loses the database or gets no answer, the destination may still be working on its last write. The
+same write again would then make a duplicate, and a withdrawal would be undone by the write that it overtook.
 """
 
 import time
@@ -32,9 +32,13 @@ class Handover:
             log.warning(
                 "waiting for the last request of a service that was cut off", to=self._destination, seconds=wait
             )
-        self._marked, self._quiet_until = None, time.monotonic() + wait
+        self._marked, self._quiet_until = None, max(self._quiet_until, time.monotonic() + wait)
         yield
         self.rest()
+
+    def outwait(self, sent: float) -> None:
+        """Nothing more is sent while a request that left at this time may be alive."""
+        self._quiet_until = sent + self._longest_request
 
     def may_send(self) -> bool:
         return self._mark(sending=True)
@@ -45,7 +49,7 @@ class Handover:
     def _mark(self, *, sending: bool) -> bool:
         if time.monotonic() < self._quiet_until:
             return False
-        if self._database.shared and self._marked != sending:
+        if self._marked != sending:
             with self._database.write() as tx:
                 if sending:
                     senders.begin(tx, self._destination, self._id, self._longest_request)

@@ -72,6 +72,10 @@ class Peer:
         until(self._answers)
         return self
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def stop(self, *, kill: bool = False) -> int | None:
         if self._process is None:
             return None

@@ -14,7 +14,8 @@ def run(service, *words):
     return subprocess.run([RADOBS, *words], cwd=service.folder, capture_output=True, text=True, check=False)
 
 
-def test_nothing_is_lost_or_doubled_through_an_outage_and_a_kill(tmp_path):
+def test_nothing_is_lost_or_doubled_through_an_outage_and_a_kill(tmp_path, monkeypatch):
+    monkeypatch.setenv("RADOBS_DESTINATIONS__MAIN__TIMEOUT_SECONDS", "3")  # for the wait after a kill
     patients = [f"MRN77{number:02}" for number in range(20)]
     messages = [oru(EFFUSION, patient=mrn, accession=f"A{mrn}") for mrn in patients]
     with Ehr(tmp_path / "ehr") as ehr, Radobs(tmp_path / "radobs", "--fhir-url", ehr.url) as service:
@@ -91,7 +92,7 @@ def test_every_route_but_health_needs_the_token(service):
     routes = [(method, path) for path, item in service.get("/openapi.json")["paths"].items() for method in item]
     for method, path in [*routes, ("get", "/openapi.json")]:
         status = service.http.request(method, path, headers={"Authorization": "Bearer wrong"}).status_code
-        assert status == (200 if path == "/healthz" else 401)
+        assert status == (200 if path in ("/healthz", "/readyz") else 401)
     assert (service.folder / "radobs-data/api-token").stat().st_mode & 0o077 == 0
 
 

@@ -319,7 +319,7 @@ def test_retry_after_outlasts_a_restart(service, database, patient, held, wire, 
     assert len(held()) == 2
 
 
-@pytest.mark.parametrize("status", [500, 504])
+@pytest.mark.parametrize("status", [500, 503])
 def test_an_error_that_never_passes_is_tried_with_backoff_and_then_parked(
     service, patient, held, wire, monkeypatch, status
 ):

@@ -22,8 +22,8 @@ def receiver():
 def service(tmp_path_factory, ehr, receiver):
     folder = tmp_path_factory.mktemp("seams")
     (folder / "radobs.toml").write_text(
-        f"threads = 1\ndestinations.fhir_out = {{ url = '{ehr.url}', token = '{SECRET}' }}\n"
-        f"destinations.oru_out = {{ host = '{HOST}', port = {receiver.port} }}"
+        f"threads = 1\ndestinations.fhir_out = {{ url = '{ehr.url}', token = '{SECRET}', timeout_seconds = 3 }}\n"
+        f"destinations.oru_out = {{ host = '{HOST}', port = {receiver.port}, timeout_seconds = 3 }}"
     )
     with Radobs(folder, "--config", "radobs.toml") as running:
         yield running.start()

@@ -1,0 +1,1 @@
+from tests.adapter.conftest import analyzer, database, postgres  # noqa: F401
