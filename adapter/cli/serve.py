@@ -1,5 +1,6 @@
 """`radobs serve`"""
 
+import gc
 import signal
 import sys
 import time
@@ -22,11 +23,12 @@ def serve(
 ) -> None:
     """Take reports over MLLP and HTTP, and write their findings."""
     from adapter import service, settings
-    from adapter.logs import log
+    from adapter.logs import log, mask_libraries
     from adapter.web.app import setup_link
     from adapter.web.credential import FILE_NAME
 
-    sys.setswitchinterval(0.0005)  # an ACK waits for the interpreter several times while reports are being analysed
+    mask_libraries()
+    sys.setswitchinterval(0.0001)  # an ACK waits for the interpreter several times while reports are being analysed
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with stopping_on_setup_errors(), suppress(KeyboardInterrupt):
         chosen = settings.load(
@@ -39,6 +41,7 @@ def serve(
             threads=threads,
         )
         with service.running(chosen) as running:
+            gc.freeze()  # else a full collection walks every library, while ACKs wait a tenth of a second
             for name, port in running.mllp_ports.items():
                 log.info("taking MLLP", feed=name, address=f"{chosen.feeds[name].host}:{port}")
             token_file = None if chosen.api_token else str(chosen.data_dir / FILE_NAME)

@@ -39,7 +39,7 @@ def store_exists(data_dir: Path, url: SecretStr | None) -> bool:
 class Database:
     """Opens the store, in PostgreSQL if there is a URL and else in the data directory, and migrates its schema.
 
-    While PostgreSQL is away, the methods raise `StoreError`.
+    While PostgreSQL is away or the disk is full, the methods raise `StoreError`.
     """
 
     def __init__(self, data_dir: Path, url: SecretStr | None = None, *, label: str = "") -> None:
@@ -99,8 +99,8 @@ class Database:
     def _giving_way(self) -> Iterator[None]:
         deadline = time.monotonic() + LONGEST_YIELD
         with self._unhurried:
-            while time.monotonic() < min(self._burst_until, deadline):
-                time.sleep(LULL)
+            while (left := min(self._burst_until, deadline) - time.monotonic()) > 0:
+                time.sleep(min(left, LULL))
             yield
 
     def _migrate(self) -> None:

@@ -2,14 +2,26 @@
 
 import hashlib
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import DBAPIError
+
+from adapter.errors import StoreError
 
 FILE_NAME = "radobs.sqlite3"
+
+# Errors that say nothing about the data.
+_PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+class _Turn(threading.local):
+    locks = 0
+    failed = False
 
 
 class Sqlite:
@@ -22,16 +34,18 @@ class Sqlite:
             max_overflow=-1,
         )
         event.listen(self.engine, "connect", _configure)
+        self._turn = _Turn()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self.engine.connect() as connection:
+        with self._reaching(), self.engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self.engine.begin() as connection:
+        self.check_locks()
+        with self._reaching(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
@@ -42,13 +56,35 @@ class Sqlite:
         with ExitStack() as stack:
             with suppress(Timeout):
                 stack.enter_context(lock.acquire(blocking=False))
+                stack.enter_context(self._holding())
             yield lock.is_locked
 
     def check_locks(self) -> None:
-        """A file lock lasts as long as its process."""
+        """A file lock lasts as long as its process, but a stage must not go on to park a report for a full disk."""
+        if self._turn.failed:
+            raise StoreError(f"{self.place} has failed since the lock was taken")
 
     def has_other_labels(self) -> bool:
         return False
+
+    @contextmanager
+    def _holding(self) -> Iterator[None]:
+        self._turn.locks += 1
+        try:
+            yield
+        finally:
+            self._turn.locks -= 1
+            self._turn.failed &= bool(self._turn.locks)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF not in _PASSING:
+                raise
+            self._turn.failed = bool(self._turn.locks)
+            raise StoreError(f"cannot use {self.place}: {error.orig}") from error
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

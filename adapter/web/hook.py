@@ -24,6 +24,7 @@ from adapter.web.visit import Sender
 from fhir_profiles.elements import Json, filled
 
 _DELETED = "X-Medplum-Deleted-Resource"
+_PATH = {"parameters": [{"name": "path", "in": "path", "required": True, "schema": {"type": "string"}}]}
 _TRANSACTIONS = ("transaction", "batch", "history", "subscription-notification")
 
 
@@ -38,8 +39,8 @@ def routes(database: Database, intake: Intake, settings: Settings) -> APIRouter:
 
     # HAPI appends the resource's type and id to the endpoint, whatever that is. Medplum appends nothing.
     @router.post("")
-    @router.post("/{path:path}")
-    @router.put("/{path:path}")
+    @router.post("/{path:path}", openapi_extra=_PATH)
+    @router.put("/{path:path}", openapi_extra=_PATH)
     async def receive(_visit: Sender, request: Request) -> Response:
         raw = await request.body()
         if _DELETED in request.headers:  # no signature covers this header, and some releases sign another body
@@ -48,7 +49,7 @@ def routes(database: Database, intake: Intake, settings: Settings) -> APIRouter:
             return outcome(401, "`X-Signature` is not the body's HMAC-SHA256 under `hook_secret`")
         return await run_in_threadpool(hook.received, raw, _target(request))
 
-    @router.delete("/{path:path}")
+    @router.delete("/{path:path}", openapi_extra=_PATH)
     def delete(_visit: Sender, request: Request) -> Response:
         return hook.deleted(_target(request))
 
