@@ -13,7 +13,7 @@ MOST_TOKENS = 510
 _BODY, _ADVICE = "Findings: ", "Recommendation: "
 _CONTEXT = 150
 _ALWAYS_FITS = 340  # characters, with their context, even at one token each
-_REFERS_BACK = re.compile(
+REFERS_BACK = re.compile(
     r"\W*(?:it|its|they|their|this|these|those|both|all|each|previously|prior|now|currently|measur\w+|compared|overall"
     r"|the (?:largest|larger|latter|former|remaining|other|size|appearances?|findings?|lesion|nodule|mass)|findings?"
     r"|(?:there (?:is|has been) )?no (?:\w+ ){0,2}(?:change|growth)|stable\.|unchanged|likely|suggest\w+|r/o|rule out"
@@ -52,7 +52,7 @@ def _starts_window(text: str, group: list[Sentence], sentence: Sentence) -> bool
         return True
     if sentence.end - group[0].start > LONGEST:
         return True
-    if text[last.end - 1] == ":" or _REFERS_BACK.match(text, sentence.start):
+    if text[last.end - 1] == ":" or REFERS_BACK.match(text, sentence.start):
         return False
     return last.end - group[0].start > (_SHORT if sentence.starts_block else _ENOUGH)
 

@@ -13,6 +13,7 @@ class AccessError(RadobsError):
 
 class Role(StrEnum):
     SENDER = "sender"  # a machine that hands in reports, and reads nothing
+    MONITOR = "monitor"  # a machine that reads the metrics, and nothing else
     VIEWER = "viewer"
     REVIEWER = "reviewer"
     ADMIN = "admin"

@@ -10,7 +10,7 @@ from adapter.digest import digest
 from adapter.review.records import Anchor
 from nlp.analysis import Analysis, Mention, Span
 from nlp.layout import read_layout
-from nlp.windows import _REFERS_BACK
+from nlp.windows import REFERS_BACK
 
 
 class Evidence:
@@ -56,7 +56,7 @@ class Evidence:
         """The heading above it, which may give the side; and itself with what continues it: "It has grown."."""
         own = next((each for each in self._sentences if each.start <= sentence[0] < each.end), None)
         later = (each for each in self._sentences if each.start >= sentence[1])
-        more = takewhile(lambda each: not each.starts_block and _REFERS_BACK.match(self._text, each.start), later)
+        more = takewhile(lambda each: not each.starts_block and REFERS_BACK.match(self._text, each.start), later)
         heading = own.heading if own and own.heading and own.heading[1] <= sentence[0] else None
         return heading, (sentence[0], max((each.end for each in more), default=sentence[1]))
 

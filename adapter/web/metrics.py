@@ -11,13 +11,13 @@ from adapter import monitoring
 from adapter.pipeline import RELEASE
 from adapter.settings import HOOK, Settings
 from adapter.store.flows import Flow
-from adapter.web.visit import Viewer
+from adapter.web.visit import Monitor
 
 router = APIRouter()
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics(visit: Viewer) -> Response:
+def metrics(visit: Monitor) -> Response:
     """Every replica gives the same figures, which are those of the store."""
     state = _State(monitoring.snapshot(visit.database, visit.settings), visit.settings)
     return Response(generate_latest(state), media_type=CONTENT_TYPE_LATEST)

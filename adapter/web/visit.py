@@ -65,6 +65,7 @@ class Needs:
 
 Anyone = Annotated[Visit, Depends(Needs())]
 Caller = Annotated[Visit, Depends(Needs(Role.VIEWER, Role.SENDER))]
+Monitor = Annotated[Visit, Depends(Needs(Role.MONITOR, Role.VIEWER))]
 Sender = Annotated[Visit, Depends(Needs(Role.SENDER))]
 Viewer = Annotated[Visit, Depends(Needs(Role.VIEWER))]
 Reviewer = Annotated[Visit, Depends(Needs(Role.REVIEWER))]

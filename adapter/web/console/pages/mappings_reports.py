@@ -2,11 +2,13 @@
 
 from functools import partial
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, HTTPException, Response
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from adapter.access.roles import Actor
 from adapter.mapping import editing, remap, scans, worklist
 from adapter.mapping.scans import Scan
 from adapter.web.console import Action, Admin, Viewer, Visit, as_json, redirect, render, returns
@@ -15,6 +17,8 @@ from adapter.web.console.pages.mappings_changes import Number
 from mappings import files
 
 REMAP = "/console/mappings/remap"
+
+_WATCHING: WeakKeyDictionary[Scan[list[worklist.Unmapped]], set[Actor]] = WeakKeyDictionary()
 
 router, api = APIRouter(), APIRouter()
 
@@ -93,10 +97,15 @@ def remap_reports(visit: Admin, base: int) -> Response:
 
 
 def _worklist(visit: Visit) -> Scan[list[worklist.Unmapped]]:
+    """The page refreshes itself while the scan runs, which is one view in the audit log."""
     with refusing():
         coder = in_force(visit).coder
-    visit.audit(Action.VIEW, "unmapped phrases")
-    return scans.ensure(visit.database, "worklist", coder.version, partial(worklist.unmapped, visit.database, coder))
+    scan = scans.ensure(visit.database, "worklist", coder.version, partial(worklist.unmapped, visit.database, coder))
+    watching = _WATCHING.setdefault(scan, set())
+    if scan.ended or visit.who not in watching:
+        visit.audit(Action.VIEW, "unmapped phrases")
+        watching.add(visit.who)
+    return scan
 
 
 def _remapping(visit: Visit) -> tuple[Scan[remap.Summary], bool]:

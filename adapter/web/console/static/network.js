@@ -6,7 +6,7 @@ const ENOUGH = 60, CROWDED = 250, MOST = 2000; // paths: to open on, too many to
 const element = (id) => document.getElementById(id);
 const [primary, search, threshold, stage, columns, trees] =
   ["primary", "search", "threshold", "stage", "columns", "trees"].map(element);
-const network = JSON.parse(element("network").textContent);
+const network = JSON.parse(element("network").dataset.network);
 const number = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const folded = (text) => text.normalize("NFKC").toLowerCase();
