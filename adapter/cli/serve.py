@@ -25,7 +25,7 @@ def serve(
     from adapter import service, settings
     from adapter.logs import log, mask_libraries
     from adapter.web.app import setup_link
-    from adapter.web.credential import FILE_NAME
+    from adapter.web.credential import FILE_NAME, keep_link
 
     mask_libraries()
     sys.setswitchinterval(0.0001)  # an ACK waits for the interpreter several times while reports are being analysed
@@ -46,8 +46,10 @@ def serve(
                 log.info("taking MLLP", feed=name, address=f"{chosen.feeds[name].host}:{port}")
             token_file = None if chosen.api_token else str(chosen.data_dir / FILE_NAME)
             log.info("taking HTTP", address=f"{chosen.http_host}:{running.http_port}", token_file=token_file)
-            if link := setup_link(chosen, running.http_port):  # a secret, so not for the log
-                typer.echo(f"There is no admin yet. To make one, open {link}")
+            if link := setup_link(chosen, running.http_port):
+                # It is a secret, and under a supervisor what is printed goes into a log.
+                shown = link if sys.stdout.isatty() else f"the link in {keep_link(chosen.data_dir, link)}"
+                typer.echo(f"There is no admin yet. To make one, open {shown}")
             while True:
                 time.sleep(3600)
     log.info("stopped")

@@ -20,6 +20,14 @@ def hook_token(token: str) -> str:
     return hmac.digest(token.encode(), b"radobs hook", "sha256").hex()
 
 
+def keep_link(data_dir: Path, link: str) -> Path:
+    """In a file that only its owner can read."""
+    path = data_dir / "setup-link"
+    path.touch(0o600)
+    path.write_text(f"{link}\n")
+    return path
+
+
 def stored_token(data_dir: Path) -> str:
     """Made on the first start, and readable by its owner only."""
     path = data_dir / FILE_NAME

@@ -13,7 +13,7 @@ from tests.adapter.samples import diagnostic_report, oru
 MARK = "ZQX"
 PATIENTS = [f"{MARK}MRN{number}" for number in range(60)]
 
-_PRIVATE = re.compile(f"{MARK}|QUILLFEATHER|effusion|pneumothorax|nodule|not-for-any-log", re.IGNORECASE)
+_PRIVATE = re.compile(f"{MARK}|QUILLFEATHER|effusion|pneumothorax|nodule|not-for-any-log|[?]code=", re.IGNORECASE)
 _SENTENCES = (
     "There is a moderate {side} pleural effusion.",
     "There is a large {side} pneumothorax.",

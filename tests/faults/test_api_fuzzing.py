@@ -65,3 +65,12 @@ def test_bad_input_stays_out_of_the_log(service):
     assert "message parked" in written and "a library warned" in written
     assert leaks(written, service.token) == []
     assert [line for line in written.splitlines() if not line.startswith("timestamp=")] == []
+
+
+def test_the_link_that_makes_an_admin_is_in_a_file_and_not_in_the_log(service):
+    until(lambda: "no admin yet" in service.log.read_text())
+    kept = service.folder / "radobs-data/setup-link"
+    link = kept.read_text().strip()
+    assert service.http.get(link).status_code == 200
+    assert kept.stat().st_mode & 0o077 == 0
+    assert link.partition("=")[2] not in service.log.read_text()
