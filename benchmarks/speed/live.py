@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -109,7 +110,7 @@ def memory(bench: Bench) -> Iterator[Row]:
         before = sum(process.cpu_times()[:2])
         for tenth in range(10):
             send(service.mllp_port, messages[bench.soak * tenth // 10 : bench.soak * (tenth + 1) // 10])
-            until(service.settled, LONGEST)
+            until(lambda: time.sleep(1) or service.settled(), LONGEST)  # asking costs the service CPU time
             used.append(process.memory_info().rss / 1e6)
         spent = 1000 * (sum(process.cpu_times()[:2]) - before) / bench.soak
     yield Row(
