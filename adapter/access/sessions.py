@@ -67,7 +67,8 @@ def sign_in_vouched(database: Database, subject: tuple[str, str], name: str, rol
     raise AccessError("your account has no role in radobs: ask an admin of the identity provider")
 
 
-def holder(database: Database, access: Access, secret: str, address: str) -> Actor | None:
+def holder(database: Database, access: Access, secret: str, address: str, *, idle: bool = False) -> Actor | None:
+    """`idle` is for a page that refreshes itself, which must not keep an unattended browser signed in."""
     now, key = time.time(), digest(secret)
     with database.read() as tx:
         session = stored.find(tx, key)
@@ -75,7 +76,7 @@ def holder(database: Database, access: Access, secret: str, address: str) -> Act
         return None
     if now - session.used > access.idle_minutes * 60:
         return None
-    if now - session.used > NOTE_USE_EVERY:
+    if not idle and now - session.used > NOTE_USE_EVERY:
         with database.write(urgent=True) as tx:
             stored.note_use(tx, key, now)
             stored.expire(tx, now - access.session_hours * 3600)

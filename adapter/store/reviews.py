@@ -15,6 +15,7 @@ from adapter.store.schema.results import studies, study_findings
 from adapter.store.schema.reviews import queue, reviews
 
 _ROUTINE = 2**52  # added to the place of a finding that is not critical; JavaScript can still count to it
+_LOOK_AHEAD = 100  # findings, which is more than one report has waiting
 
 
 class Queued(Struct, frozen=True, kw_only=True):
@@ -74,6 +75,14 @@ def queued(tx: Transaction, limit: int, after: int = 0) -> list[Queued]:
     return first + _part(tx, limit - len(first), after - _ROUTINE, critical=False)
 
 
+def next_report(tx: Transaction, report_id: str) -> str | None:
+    """The report that follows this one in the queue, so that one can be passed over. After the last, the first."""
+    own = tx.execute(select(queue.c.number, queue.c.critical).filter_by(report_id=report_id))
+    place = min((_place(*each) for each in own), default=0)
+    others = (each for after in (place, 0) for each in queued(tx, _LOOK_AHEAD, after) if each.report_id != report_id)
+    return next((each.report_id for each in others), None)
+
+
 def counts(tx: Transaction) -> tuple[int, int]:
     """Of the critical findings that wait, and of the others."""
     critical, others = (tx.scalar(select(func.count()).where(queue.c.critical == each)) for each in (True, False))
@@ -91,6 +100,10 @@ def _part(tx: Transaction, limit: int, after: int, *, critical: bool) -> list[Qu
     return [_queued(row._asdict()) for row in rows]
 
 
+def _place(number: int, critical: bool) -> int:
+    return number + (0 if critical else _ROUTINE)
+
+
 def _queued(row: dict[str, Any]) -> Queued:
-    place = row.pop("number") + (0 if row["critical"] else _ROUTINE)
+    place = _place(row.pop("number"), row["critical"])
     return Queued(place=place, since=datetime.fromtimestamp(row.pop("since"), UTC), **row)

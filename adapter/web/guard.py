@@ -104,7 +104,8 @@ class Guard:
         if scheme.lower() == "bearer":
             found = await run_in_threadpool(tokens.holder, self._database, secret.strip(), address)
         elif secret := request.session.get("id", ""):
-            found = await run_in_threadpool(sessions.holder, self._database, self._settings.access, secret, address)
+            access, idle = self._settings.access, "X-Refresh" in request.headers
+            found = await run_in_threadpool(sessions.holder, self._database, access, secret, address, idle=idle)
         return found or Actor(address=address)
 
 

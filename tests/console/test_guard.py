@@ -90,10 +90,10 @@ def test_headers(admin, stranger):
 
 
 def test_no_template_needs_what_the_policy_forbids():
-    for name in templates.list_templates():
+    for name in {*templates.list_templates()} - {"network_file.html"}:  # a download, with a policy of its own
         source = templates.loader.get_source(templates, name)[0]
-        assert name == "network_file.html" or not re.search(r"""\s(style|on[a-z]+)=["']|<style|<script(?![^>]*src=)|src=["']https?:""", source), name
-    assert not [each for each in STATIC_FILES.glob("*.css") if re.search(r"@import|url\(.?http", each.read_text())]
+        assert not re.search(r"""\s(style|on[a-z]+)=["']|<style|<script(?![^>]*src=)|src=["']https?:""", source), name
+    assert not [each for each in STATIC_FILES.glob("*.css") if "//" in each.read_text()]
 
 
 def test_bad_requests_get_a_page_that_says_why(admin, stranger):

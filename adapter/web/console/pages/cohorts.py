@@ -103,6 +103,7 @@ def cohort(visit: Viewer, wanted: Wanted, limit: Limit = PAGE, start: Start = 0)
 def tally(visit: Viewer, wanted: Wanted, by: cohorts.By = "concept") -> Response:
     """How many of those reports have each concept, injury, modality or month."""
     chosen = _cohort(visit, wanted)
+    visit.audit(Action.SEARCH, "cohort", by=by, **described(wanted))
     with visit.database.read() as tx:
         return as_json(Tally(total=cohorts.size(tx, chosen), counts=cohorts.tally(tx, chosen, by)))
 

@@ -42,7 +42,8 @@ def _overview(visit: Visit) -> Overview:
     database = visit.database
     with database.read() as tx:
         critical = newest_open(tx, CRITICAL)
-    visit.audit(Action.VIEW, "overview", reports=", ".join(dict.fromkeys(each.report_id for each in critical.rows)))
+    patients = dict.fromkeys(each.patient_id or each.report_id for each in critical.rows)
+    visit.audit(Action.VIEW, "overview", patients=", ".join(patients))
     return Overview(
         critical=critical, state=monitoring.snapshot(database, visit.settings), causes=monitoring.causes(database)
     )

@@ -102,7 +102,7 @@ def _page(
     if visit.who.may("reviewer") and not found.closed:
         with visit.database.read() as tx:
             names = coder_in_force(tx).displays
-            following = next((each.report_id for each in reviews.queued(tx, 50) if each.report_id != found.id), None)
+            following = reviews.next_report(tx, found.id)
         lists = {kind: sorted({*names[kind].values()}) for kind in ("concept", "site")}
         choices = {name: get_args(kind) for name, kind in CHOICES.items()}
         form = {"to": f"/console/reports/{found.id}/findings", "lists": lists, "choices": choices, "draft": draft}

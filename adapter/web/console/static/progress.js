@@ -4,8 +4,8 @@ setTimeout(async function follow() {
   if (!followed.length) return;
   try {
     if (!document.hidden) {
-      const answer = await fetch(followed[0].dataset.follow);
-      if (answer.redirected) return; // the session has ended
+      const answer = await fetch(followed[0].dataset.follow, { headers: { "X-Refresh": "1" } }); // no sign of a person
+      if (answer.redirected) return location.reload(); // the session has ended
       const page = new DOMParser().parseFromString(await answer.text(), "text/html");
       for (const old of followed) {
         const fresh = page.getElementById(old.id);
