@@ -1,4 +1,4 @@
-"""Tell English from the languages that the models cannot read."""
+"""Tell English and Simplified Chinese from the languages that the models cannot read."""
 
 import re
 
@@ -28,20 +28,43 @@ _BENEFIT_OF_DOUBT = 18  # words; past them, one in thirty must be English
 _WORD = re.compile(r"[^\W\d_]+")
 _HAN = re.compile("[\u4e00-\u9fff]")
 _NOT_LATIN = re.compile(r"[^\W\d_\u0000-\u024f]")
+_KANA = re.compile("[\\u3041-\\u3096\\u30a1-\\u30fa\\uff66-\\uff9d]")
+_REPORTING = re.compile("[见示未无呈侧見無側]")  # which a name or an address in an English report does not have
+_TRADITIONAL_CUES = re.compile("[見無沒慮側雙]|陰性")  # one that the model misreads is one too many
 _SAMPLE = 4000
 
 
 def detect(text: str) -> str:
-    """An ISO 639 code, or "und" for another script, an unknown language or no words at all."""
+    """A language tag, or "und" for another script, an unknown language or no words at all."""
     sample = text[:_SAMPLE].lower()
     words = _WORD.findall(sample)
     if not words:
         return "und"
-    if not sample.isascii() and len(_NOT_LATIN.findall(sample)) * 5 > sum(map(len, words)):
-        return "zh" if _HAN.search(sample) else "und"
+    if not sample.isascii() and _is_other_script(sample, words):
+        return _by_script(text)
     foreign = [_LANGUAGE_OF[word] for word in words if word in _LANGUAGE_OF]
     english = sum(word in _ENGLISH for word in words)
     if len(foreign) > english and len(foreign) * 25 > len(words):
         return max(foreign, key=foreign.count)
     english += sum(word in _SHARED for word in words)
     return "und" if english * 30 < len(words) - _BENEFIT_OF_DOUBT else "en"
+
+
+def _is_other_script(sample: str, words: list[str]) -> bool:
+    """Names of sequences and sizes can make up most of the letters of a Chinese report."""
+    letters = len(_NOT_LATIN.findall(sample))
+    if letters * 5 > sum(map(len, words)):
+        return True
+    return bool(_REPORTING.search(sample)) and letters > 2 * sum(word in _ENGLISH for word in words)
+
+
+def _by_script(text: str) -> str:
+    """Only "zh" is read. Japanese with no kana cannot be told from Traditional Chinese."""
+    han, kana = "".join(_HAN.findall(text)), len(_KANA.findall(text))
+    if kana * 50 > len(han):
+        return "ja"
+    if len(han) * 2 <= len(_NOT_LATIN.findall(text)):
+        return "und"
+    rare = [each for each in han if not each.encode("gb2312", "ignore")]
+    traditional = sum(bool(each.encode("big5", "ignore") or each.encode("shift_jis", "ignore")) for each in rare)
+    return "zh-Hant" if traditional * 20 > len(han) or _TRADITIONAL_CUES.search(text) else "zh"

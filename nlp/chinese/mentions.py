@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from nlp.analysis import Mention, Span, Triplet
 from nlp.chinese import values
-from nlp.chinese.naming import DOUBTFUL, named
+from nlp.chinese.descriptions import described
+from nlp.chinese.history import is_history
+from nlp.chinese.naming import DOUBTFUL, named, narrowest
 from nlp.chinese.values import Stance
 from nlp.sizes import settle
 from nlp.vocabulary.linking import Vocabulary
@@ -19,19 +21,15 @@ _OPENING = re.compile(
 )
 _NO_LESION = re.compile("^原.*区$|^正常|[壁门膜]$|^无强化|钙化带|[术疗]后")
 _SOME_LESION = re.compile("(?:灶|突起|[状片形样]影)$")
-_PAST = re.compile("[^，,。；;建请]{0,8}?(?:[术疗]后|病?史|复查|随访)|[，,][^，,。；;建请]{0,6}[术疗]后(?!改变)")
-_REMOVED = re.compile("[^，,。；;建请]{0,4}(?:切除|摘除|清扫|根治)术?后|术后")
-_KNOWN_BEFORE = re.compile("(?:既往|曾|确诊|因|病史)[^，,。；;]{0,8}$")
-_UNSEEN = re.compile("[均已]?(?:未见|未|无|不)(?:明显|明确|再)?(?:显示|探及|异常|发现)?|消失|吸收|阴性")
-_NO_SIZE = re.compile("距|移位|深度|ADC|间隙")
-_DIFFERENCE = re.compile("(?:增加|增大|减少|缩小|减小|不足|小于|大于|超过|[<>＜＞])了?约?$")
-_SPREADS = re.compile("累及|受累|波及|蔓延")  # said of fractures and infections too
+_DETAIL = re.compile("^[囊内]?壁|分隔|^边|T[12]|DWI|CDFI|强化|增强|血流|透声|程度|范围")
+_ARTEFACT = re.compile("后方.{0,2}回声(?:稍|略|明显)?(?:增强|衰减)|声影|伪影|背景强化")
+_SPREADS = re.compile("累及|受累|波及|蔓延|延伸?至")  # said of fractures and infections too
 _TUMOUR = re.compile("[癌瘤侵]|肿[物块]|占位|病[灶变]|鼻咽")
 _TWO_WAYS = re.compile("小|薄|扩大|宽|低|高|饱满|浅")  # 鼻咽腔较前扩大 is a recovery
 _LARGE_NODE_MM = 10
 _LOOKS = frozenset(
     """signal_abnormality contrast_enhancement restricted_diffusion abnormal_density irregularity heterogeneity
-    anechoic_area decreased_echogenicity increased_echogenicity""".split()  # noqa: SIM905
+    anechoic_area decreased_echogenicity increased_echogenicity obscuration hyperemia""".split()  # noqa: SIM905
 )
 _GROWTH = frozenset(
     """enlargement lymph_node decreased_size dilatation widening thickening thinning bulge prominence displacement
@@ -40,6 +38,7 @@ _GROWTH = frozenset(
 
 
 def mentions(text: str, triplets: Sequence[Triplet], vocabulary: Vocabulary) -> tuple[Mention, ...]:
+    triplets = narrowest(text, triplets, vocabulary)
     reader = _Reader(text, triplets, vocabulary)
     for triplet in triplets:
         reader.read(triplet)
@@ -75,8 +74,7 @@ class _Reader:
         if (lesion := self._lesions[subject]) is None:
             self._of_structure(triplet)
             return
-        self._describe(lesion, triplet, of_lesion=True)
-        mention = self._found[lesion]
+        mention = self._found[lesion] = described(self._text, self._found[lesion], triplet, of_lesion=True)
         if not triplet.attribute and (triplet.start >= mention.end or mention.organ == "node"):
             told = (each for each in self._said(triplet) if each.concept and not self._is_look(each, _GROWTH))
             more = [each for each in told if each.certainty != "absent"]
@@ -96,7 +94,7 @@ class _Reader:
             compared = bool(values.COMPARES.search(triplet.value)) or change == "resolved"
             new = [each for each in said if each.concept and not self._is_look(each, _GROWTH if compared else ())]
             if triplet.attribute or not new:
-                self._describe(last, triplet, of_lesion=False)
+                self._found[last] = described(self._text, self._found[last], triplet, of_lesion=False)
             if triplet.attribute or only_change or (compared and not new):
                 return
             unknown = [each for each in said if not (each.concept or values.is_shape(each.text))]
@@ -104,9 +102,17 @@ class _Reader:
         elif change in ("unchanged", "resolved") and only_change:
             return
         for each in said:
+            if self._is_detail(triplet) and (not each.concept or (triplet.subsidiary and self._is_look(each, ()))):
+                continue
             if each.concept or (each.certainty != "absent" and not _says_nothing(each.text)):
                 self._last[key] = len(self._found)
                 self._found.append(each)
+
+    def _is_detail(self, triplet: Triplet) -> bool:
+        """The wall, rim or signal of the abnormality that the sentence has just named."""
+        named_here = (each for each in self._found[-3:] if each.sentence == triplet.sentence and each.concept)
+        aspect = _DETAIL.search(triplet.attribute or triplet.subsidiary or "")
+        return bool(aspect) and any(each.certainty != "absent" for each in named_here)
 
     def _unplaced(self, triplet: Triplet) -> Triplet:
         """A diagnosis at the end of a sentence is not in the last structure that was called normal."""
@@ -132,7 +138,9 @@ class _Reader:
             before = (triplet.subsidiary or "") + (triplet.attribute or "")
             mention = named(self._text, item.span(), before, triplet, stance, self._vocabulary)
             fragment = not mention.concept and item.end() < triplet.end and (len(item[0]) < 2 or item[0].isascii())
-            if not fragment and not self._is_history(mention):
+            if not (fragment or _ARTEFACT.search(mention.phrase)) and not is_history(
+                self._text, mention, self._line(mention)
+            ):
                 yield mention
 
     def _lesion(self, triplet: Triplet) -> int | None:
@@ -149,7 +157,9 @@ class _Reader:
         stance = self._stance(triplet.lesion, replace(triplet, sentence=sentence))
         ahead = "".join(each.value for each in about if each.end <= start and not each.attribute)
         mention = named(self._text, triplet.lesion, ahead, triplet, stance, self._vocabulary)
-        if not (mention.concept or _SOME_LESION.search(mention.text)) or self._is_history(mention):
+        if not (mention.concept or _SOME_LESION.search(mention.text)) or is_history(
+            self._text, mention, self._line(mention)
+        ):
             return None
         if mention.concept == "lymph_node":
             mention = self._node(mention, about)
@@ -164,33 +174,12 @@ class _Reader:
             if re.search("肿大|[增稍略不]大", each.value) and not values.COMPARES.search(each.value):
                 stance = self._stance((each.start, each.end), each)
                 return named(self._text, (mention.start, mention.end), "肿大", each, stance, self._vocabulary)
-        unremarkable = all(values.is_normal(each.value) or values.is_negated(each.value) for each in about)
+        unremarkable = all(values.is_normal(each.value) or self._is_denied(each) for each in about)
         return replace(mention, certainty="absent") if unremarkable else mention
 
-    def _describe(self, index: int, triplet: Triplet, *, of_lesion: bool) -> None:
-        mention, span = self._found[index], (triplet.start, triplet.end)
-        lead = self._text[max(0, triplet.start - 4) : triplet.start] + re.split(r"\d", triplet.value)[0]
-        size = (
-            ()
-            if _NO_SIZE.search(triplet.attribute or "") or _DIFFERENCE.search(lead)
-            else values.size_of(triplet.value)
-        )
-        sized = triplet.attribute in (None, "大小", "范围", "体积", "数目", "数量", "程度", "厚度", "短径")
-        large = mention.organ == "node" and "增大" in triplet.value
-        change = values.change_of(triplet.value, of_lesion=of_lesion and not large) if sized else "indeterminate"
-        if not triplet.attribute and _UNSEEN.fullmatch(triplet.value):
-            change = "resolved" if re.search("消失|吸收|显示|已", triplet.value) else change
-            mention = replace(mention, certainty="absent")
-        if change == "resolved" and re.search("强化|坏死|水肿", triplet.value):
-            return  # of a feature, and not of the lesion
-        if size and len(size) > len(mention.size_mm) and mention.certainty != "absent":
-            prior = values.prior_size(self._text, span, triplet.sentence)
-            mention = replace(mention, size_mm=size, prior_size_mm=prior)
-        if change != "indeterminate" and mention.change in ("indeterminate", "unchanged"):
-            mention = replace(mention, change=change, certainty="absent" if change == "resolved" else mention.certainty)
-        if size or change != "indeterminate":
-            mention = replace(mention, confidence=min(mention.confidence, triplet.confidence))
-        self._found[index] = mention
+    def _is_denied(self, triplet: Triplet) -> bool:
+        stance = self._stance((triplet.start, triplet.end), triplet)
+        return stance.certainty == "absent" and stance.change != "resolved"
 
     def _stance(self, span: Span, triplet: Triplet) -> Stance:
         return values.stance(self._text, span, triplet.sentence, self._values[triplet.sentence])
@@ -201,16 +190,6 @@ class _Reader:
     def _is_look(self, mention: Mention, also: frozenset[str] | tuple[()]) -> bool:
         line = self._line(mention)
         return not _LOOKS.isdisjoint(line) or line[-1] in also
-
-    def _is_history(self, mention: Mention) -> bool:
-        """鼻咽癌放疗后 names a cancer that was treated, and 鼻咽癌放疗后复发 one that is back."""
-        if _REMOVED.match(self._text, mention.end) and {"lesion", "lymph_node"} & {*self._line(mention)}:
-            return True
-        if "neoplasm" not in self._line(mention) or mention.concept == "recurrent_tumor":
-            return False
-        start, end = mention.sentence
-        treated = re.search("[癌瘤].*(?:[术疗]后|史|复查)", mention.text) or _PAST.match(self._text, mention.end, end)
-        return bool(treated or _KNOWN_BEFORE.search(self._text, start, mention.start))
 
 
 def _subject(triplet: Triplet) -> object:

@@ -1,18 +1,21 @@
 """Make one linked mention from the words that name an abnormality and the triplet that places it."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
 from nlp.analysis import Mention, Span, Triplet
-from nlp.chinese.values import Stance
+from nlp.chinese.values import CLAUSE_END, Stance
+from nlp.findings import HOLD_BELOW
 from nlp.labels import Acuity, Side, Texture
 from nlp.vocabulary.linking import Vocabulary
 
 DOUBTFUL = 0.5  # a confidence at which a finding is held
 
 _NODE = re.compile("淋巴结|LN")
-_NO_SIDE = re.compile("[左右](?:心?[房室]|[内外前后]?叶(?!间))|向[左右]|两[端个条枚]")
+_NO_SIDE = re.compile("[左右](?:心?[房室]|[内外前后]?叶(?!间))|向[左右]|[左右][偏移倾凸弯]|两[端个条枚]")
 _ACUITIES: dict[str, Acuity] = {
     "亚急性": "subacute",
     "急性": "acute",
@@ -58,9 +61,11 @@ def named(text: str, span: Span, before: str, triplet: Triplet, stance: Stance, 
     mention = replace(mention, organ=organ, side=_side(sided if organ == "thyroid" else _NO_SIDE.sub("", sided)))
     concept, site = vocabulary.link(mention)
     line = vocabulary.concept_line(concept) if concept else ()
+    plain = concept and site and not stance.doubtful and _is_spelled_out(text, mention, triplet, vocabulary)
     textures = (texture for pattern, texture in _TEXTURES.items() if re.search(pattern, phrase))
     return replace(
         mention,
+        confidence=max(mention.confidence, HOLD_BELOW) if plain else mention.confidence,
         concept=concept,
         site=site,
         significance="insignificant" if _is_harmless(line, site, vocabulary) else "significant",
@@ -69,15 +74,41 @@ def named(text: str, span: Span, before: str, triplet: Triplet, stance: Stance, 
     )
 
 
+def _is_spelled_out(text: str, mention: Mention, triplet: Triplet, vocabulary: Vocabulary) -> bool:
+    """The clause alone gives the same concept, site and side, so that the tagger's doubt about a part is no matter."""
+    before = CLAUSE_END.split(text[triplet.sentence[0] : mention.start])[-1]
+    after = CLAUSE_END.split(text[mention.end : triplet.sentence[1]])[0]
+    clause = "".join((before + mention.text + after).split())
+    alone = replace(mention, text=clause, phrase=clause, place=clause)
+    same_side = _side(_NO_SIDE.sub("", clause)) == mention.side
+    return same_side and bool(mention.place) and vocabulary.link(alone) == vocabulary.link(mention)
+
+
+def narrowest(text: str, triplets: Sequence[Triplet], vocabulary: Vocabulary) -> list[Triplet]:
+    """鼻咽左侧咽隐窝 is one place, though it was tagged as two, and 中耳乳突 are two."""
+    kept = list(triplets[:1])
+    for outer, inner in pairwise(triplets):
+        joined = f"{re.escape(outer.primary or '')}[左右双两]?侧?{re.escape(inner.primary or '')}"
+        if outer.start == inner.start and re.compile(joined).search(text, *inner.sentence):
+            wide, narrow = (_site(each.primary or "", vocabulary) for each in (outer, inner))
+            if wide and narrow and wide in vocabulary.site_line(narrow)[1:]:
+                kept[-1] = replace(inner, location=inner.location or outer.location)
+                continue
+        kept.append(inner)
+    return kept
+
+
+def _site(words: str, vocabulary: Vocabulary, place: str | None = None) -> str | None:
+    return vocabulary.link(Mention(start=0, end=0, sentence=(0, 0), text=words, phrase=words, place=place))[1]
+
+
 def _is_elsewhere(words: str, triplet: Triplet, vocabulary: Vocabulary) -> bool:
     """肺淤血 is in the lung, whatever structure it inherits from the clause before."""
-
-    said = Mention(start=0, end=0, sentence=(0, 0), text=words, phrase=words)
-    own, given = vocabulary.link(said)[1], vocabulary.link(replace(said, place=triplet.primary))[1]
+    own, given = _site(words, vocabulary), _site(words, vocabulary, triplet.primary)
     if not own or not given or own in ("joint", "artery", "vein") or re.search("[与向达至于入经沿较]", words):
         return False
     return vocabulary.site_line(own)[-1] != vocabulary.site_line(given)[-1] or (
-        own == "nasopharynx" and own not in vocabulary.site_line(given)
+        own in ("nasopharynx", "peritoneum", "spleen") and own not in vocabulary.site_line(given)
     )
 
 

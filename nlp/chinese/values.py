@@ -35,7 +35,11 @@ _MORE = re.compile("增[大多厚加粗宽]|扩大|[稍略前][大重广]|明显
 _NEGATION = re.compile(r"[未无不没]|阴性|\(-\)|除外|排除|否认")
 _DENIES_AHEAD = re.compile("(?:[未无]|没有|不伴|不考虑|不支持|不符合|除外|排除|否认)(?!.*(?:但|而|仅|可见))")
 _LISTED = re.compile("(?:淋巴结)?(?:[、及或和与]|以及)")
-_CLAUSE_END = re.compile("[，,；;：:。]")
+CLAUSE_END = re.compile("[，,；;：:。]")
+_LINE_ABOVE = re.compile(r"([^\r\n]*[^\s。.])[ \t]*\r?\n\s*\Z")
+_LINE_BELOW = re.compile(r"[ \t]*\r?\n[ \t]*([^\s，,；;：:。.]+)(?:[，,；;。.]|\s*\Z)")
+_OPEN_DENIAL = re.compile("(?:未|未见|未发现|未探及|无明显|无明确)(?:明[显确]?)?$|(?:未见|未发现|未探及).*[、及或和]$")
+_WRAPPED = 16  # characters; a shorter line with no full stop is an item of a list
 _PRIOR = re.compile(r"[^。；;\d]{0,12}?(?:原|前片|前次|上次|既往|此前|治疗前|[(（]前)[^\d，,。；;]{0,8}(?=\d)")
 _FROM = re.compile(r"由[^\d，,。]{0,5}(\d[^，,。；;]*?)(?:缩小|增大|减小|增|减|缩)[至为到]约?$")
 
@@ -79,7 +83,13 @@ def is_shape(value: str) -> bool:
 
 def is_descriptor(value: str) -> bool:
     """A count, position or figure, which says nothing by itself."""
-    return bool(re.search(rf"(?:{_listed('descriptor')}|\d)$|^(?:位于|平|达|约)|^等T1等T2", spelled(value), re.I))
+    return bool(
+        re.search(
+            rf"(?:{_listed('descriptor')}|\d)$|^(?:分别)?(?:位于|平|达|约|指向|朝向|起自|通向|通过|局限于|相当于)|^等T1等T2",
+            spelled(value),
+            re.I,
+        )
+    )
 
 
 def asserted(value: str) -> str:
@@ -113,20 +123,33 @@ def _denied(change: Change) -> Change:
 def stance(text: str, span: Span, sentence: Span, values: Sequence[Span]) -> Stance:
     """Reads the clause itself, so that a negation or hedge that the tagger missed still counts."""
     start, end = span
-    first = max((match.end() for match in _CLAUSE_END.finditer(text, sentence[0], start)), default=sentence[0])
-    last = match.start() if (match := _CLAUSE_END.search(text, end, sentence[1])) else max(end, sentence[1])
+    first = max((match.end() for match in CLAUSE_END.finditer(text, sentence[0], start)), default=sentence[0])
+    last = match.start() if (match := CLAUSE_END.search(text, end, sentence[1])) else max(end, sentence[1])
     earlier = max((stop for _, stop in values if first < stop <= start), default=first)
     followed = any(end <= begin < last for begin, _ in values)
     lead, tail = text[earlier:start], "" if followed else text[end:last]
     own = lead + text[start:end] + tail
     change = change_of(own)
     carried = bool(_DENIES_AHEAD.search(_masked(text[first:earlier]) + re.sub("[^但而仅可见]", "_", lead)))
+    above = _LINE_ABOVE.search(text, max(0, first - 200), first) if first == sentence[0] else None
+    wrapped = _masked(CLAUSE_END.split(above[1])[-1]) if above else ""
+    if _OPEN_DENIAL.search(wrapped) and not re.search("[但而仅可]", text[first:start]):
+        return Stance(certainty="absent", change=change_of(wrapped + text[first:end]))
     if change == "resolved" or is_negated(own) or _NEGATION.search(_masked(lead)):
         return Stance(certainty="absent", change=change)
     if carried and (_LISTED.fullmatch(lead) or not lead.strip("的 ")):
         return Stance(certainty="absent", change=change_of(text[first:end]))
     hedged = is_hedged(text[first:end] + tail) or (text.startswith("或", end) and is_hedged(text[end:last]))
-    return Stance(certainty="possible" if hedged else "present", change=change, doubtful=carried)
+    below = _LINE_BELOW.match(text, last)
+    across = (above and len(above[1]) >= _WRAPPED and (is_negated(wrapped) or is_hedged(wrapped))) or (
+        below and _qualifies(tail[-3:] or text[max(start, end - 3) : end], below[1])
+    )
+    return Stance(certainty="possible" if hedged else "present", change=change, doubtful=carried or bool(across))
+
+
+def _qualifies(before: str, below: str) -> bool:
+    """Whether the next line is only the end of this clause's hedge or denial, as in 鼻咽癌待 and 排."""
+    return len(below) <= 4 and (is_hedged(before + below) or is_negated(before + below) or "消失" in before + below)
 
 
 def size_of(words: str) -> tuple[float, ...]:
@@ -138,6 +161,6 @@ def size_of(words: str) -> tuple[float, ...]:
 def prior_size(text: str, span: Span, sentence: Span) -> tuple[float, ...]:
     """Of 1.2cm（原2.0cm） and of 由2.0cm缩小至1.2cm."""
     if after := _PRIOR.match(text, span[1], sentence[1]):
-        return size_of(_CLAUSE_END.split(text[after.end() : sentence[1]])[0])
+        return size_of(CLAUSE_END.split(text[after.end() : sentence[1]])[0])
     before = _FROM.search(text, sentence[0], span[0])
     return size_of(before[1]) if before else ()

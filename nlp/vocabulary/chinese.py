@@ -8,6 +8,7 @@ from nlp.vocabulary.hierarchy import Line, covering
 from nlp.vocabulary.terms import Term, read_terms
 
 HAN = re.compile("[\u4e00-\u9fff]")
+LAST = "$"  # after a phrase that must end the words, as 脾大 does and 脾大量积液 does not
 
 _DEGREE = re.compile("明显|显著|轻度|中度|重度|轻微|普遍|弥漫性?|广泛|局部|稍|略|较前|均匀(?=[增减])|的")
 _LEVELS = re.compile(r"(?:[IV]+[AB]?区?[、,~至及-])+[IV]+[AB]?区")
@@ -44,7 +45,8 @@ class ChineseTerms:
         said = said if named in said else said + named
         start = said.rindex(named)
         found = (self._ending(said, end, organ) for end in range(start + len(named), start, -1))
-        return next(filter(None, found), None)
+        last = start + len(named)
+        return next(filter(None, found), None) or self._ending(said[:last] + LAST + said[last:], last + 1, organ)
 
     def site(self, place: str, organ: str, lines: Mapping[str, Line]) -> tuple[str | None, list[Term]]:
         """A place narrows down from left to right. What lies beside a structure is only in the one around it."""
@@ -73,4 +75,5 @@ class ChineseTerms:
 
 
 def _applies(term: Term, said: str, organ: str) -> bool:
+    said = said.replace("胸锁乳突肌", "肌")  # which is no mastoid
     return (not term.organs or organ in term.organs) and any(plain(each) in said for each in term.near.split("|"))

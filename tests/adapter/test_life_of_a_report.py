@@ -105,7 +105,7 @@ def test_an_unreadable_correction_withdraws_until_it_can_be_read(stages, patient
 
 
 def test_another_language_is_parked(stages, patient, held):
-    stages.send(oru("右肺上叶见结节影，左侧胸腔少量积液。", patient=patient))
+    stages.send(oru("Kein Nachweis eines Pneumothorax. Erguss rechts.", patient=patient))
     assert held(patient) == []
     assert "not in English" in stages.problems()[0][1]
 

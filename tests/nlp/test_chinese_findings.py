@@ -80,6 +80,17 @@ CASES = {
     "[肝|P][转移瘤|V]建议复查。": ["liver_metastasis liver"],
     "[肋膈角|P][清晰|V]，[考虑骨瘤|V]。": ["osteoma possible"],
     "[肝|P][不考虑转移|V]。": [],
+    "[脾|P][稍大|V]。[脾|P][不大|V]。": ["splenomegaly spleen"],
+    "[脾|P][大量气体|V]。": [],
+    "[脾|P][腹水|V]。": ["ascites peritoneum"],
+    "[左|L][胸锁乳突肌|P][炎症|V]。": ["inflammation sternocleidomastoid left"],
+    "[颈部|P][左侧|L][颌下腺|P][肿大|V]。": ["enlargement submandibular_gland left"],
+    "[肝|P][囊肿|S]，[壁|S][T2WI|A][高信号|V]，[后方回声增强|V]。": ["liver_cyst liver"],
+    "[颈部|P][淋巴结|S][无坏死|V][、|C][融合|V]。": [],
+    "[斜坡|P]未见明显\\n[骨质破坏|V]。": [],
+    "[斜坡|P][未见水肿|V]及\\n[骨质破坏|V]。": [],
+    "[鼻咽癌待|V]\\n排。": [],
+    "[胸腔|P][未见积液|V]\\n[肝|P][囊肿|V]": ["liver_cyst liver"],
 }
 
 
@@ -106,7 +117,8 @@ def test_no_new_one_is_not_absence() -> None:
 
 
 def test_doubt_and_contradiction_hold_a_finding() -> None:
-    assert [each.held for each in analysed("[肝|P][囊肿|V]。", confidence=0.6).findings] == ["low_confidence"]
+    inherited, spelled_out = analysed("[肝|P]内，[囊肿|V]。[脾|P][囊肿|V]。", confidence=0.6).findings
+    assert (inherited.held, spelled_out.held) == ("low_confidence", None)
     both = analysed("[左|L][胸腔|P][未见积液|V]。印象：[左|L][胸腔|P][积液|V]。")
     assert {each.held for each in both.findings} == {"contradicted"}
 
