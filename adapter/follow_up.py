@@ -1,5 +1,6 @@
 """The recommendations of a report that stand, each once, and when they fall due."""
 
+import dataclasses
 import re
 from bisect import bisect_right
 from calendar import monthrange
@@ -12,9 +13,9 @@ from nlp import layout
 from nlp.analysis import Analysis, Recommendation
 from nlp.chinese import layout as chinese
 from nlp.findings import HOLD_BELOW
+from nlp.intervals import DAYS_IN_MONTH
 from nlp.layout import Sentence
 
-_DAYS_IN_MONTH = 30.4375
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
 _FILLERS = frozenset(("a", "an", "the", "is", "are", "for", "with", "of", "recommend", "recommended", "patient"))
 _ACTION = r"(?:follow[- ]?up|recommend\w*|imaging|work-?up|evaluation|biopsy|CT|MRI?|PET|ultrasound)"
@@ -26,6 +27,7 @@ _TAKEN_BACK = re.compile(
     r"|(?:无需|不需|不必|取消).{0,8}(?:随访|随诊|复查|检查|活检)",
     re.I,
 )
+_ADDENDUM = re.compile(r"^[ *#_=\[-]*(?:addend(?:um|a)|correction|amendment)\b", re.I | re.M)
 _INSTEAD = re.compile(r"\binstead\b|rather than|in place of|改为", re.I)
 
 
@@ -33,7 +35,7 @@ def standing(analysis: Analysis) -> list[Recommendation]:
     """What the findings and the impression both ask for is one, and an addendum has the last word."""
     if not analysis.recommendations:
         return []
-    sentences = (chinese if analysis.language == "zh" else layout).read_layout(analysis.text).sentences
+    sentences = _sentences(analysis)
     added = [each for each in analysis.recommendations if _in_addendum(each, sentences)]
     first = _merged([each for each in analysis.recommendations if each not in added])
     for sentence in (each for each in sentences if each.section == "addendum"):
@@ -59,9 +61,21 @@ def due(recommendation: Recommendation, exam: date | None) -> tuple[date, date] 
 
 def _later(day: date, months: float) -> date:
     if months % 1:
-        return day + timedelta(days=round(months * _DAYS_IN_MONTH))
+        return day + timedelta(days=round(months * DAYS_IN_MONTH))
     year, month = divmod(day.year * 12 + day.month - 1 + int(months), 12)
     return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+
+
+def _sentences(analysis: Analysis) -> list[Sentence]:
+    """Advice is part of an addendum that it follows, even of one that has nothing else."""
+    found: list[Sentence] = []
+    for each in (chinese if analysis.language == "zh" else layout).read_layout(analysis.text).sentences:
+        section, end = (found[-1].section, found[-1].end) if found else (None, 0)
+        added = each.section == "advice" and (
+            section == "addendum" or _ADDENDUM.search(analysis.text[end : each.start])
+        )
+        found.append(dataclasses.replace(each, section="addendum") if added else each)
+    return found
 
 
 def _in_addendum(recommendation: Recommendation, sentences: Sequence[Sentence]) -> bool:

@@ -13,6 +13,7 @@ from adapter.archive.job import Change, Failure, Job, Sending
 from adapter.digest import digest
 from adapter.errors import UnreadableError
 from adapter.identity.versions import standing
+from adapter.logs import log
 from adapter.mapping.versions import Version, in_force
 from adapter.planner import analysis_input
 from adapter.settings import Settings
@@ -39,9 +40,16 @@ class Applier:
                 return False
             self._mappings = in_force(tx, self._mappings)
             room = min(AHEAD - staging.backlog(tx, now, AHEAD), 1 + int(job.sending.rate / 5))
+            down = tuple(staging.paused_destinations(tx)) if room <= 0 else ()
         if stale := self._difference(job):
             with self._database.write() as tx:
                 archive_jobs.save(tx, replace(job, state="failed", reason=control.out_of_date(job, stale)))
+            return True
+        if down != job.sending.waiting_for:
+            with self._database.write() as tx:
+                archive_jobs.save(tx, replace(job, sending=replace(job.sending, waiting_for=down)))
+            if down:
+                log.warning("archive job waits for a destination", job=job.id, destinations=", ".join(down))
             return True
         if room > 0:
             self._not_before = max(self._not_before, time.monotonic() - 0.1) + room / job.sending.rate
@@ -86,9 +94,12 @@ class Applier:
 
 def _add(tx: Transaction, versions: Sequence[Arrived]) -> str:
     """All versions at once, so that the planner never sees one that a later one supersedes."""
+    names = {name for each in versions for name in each.report.aliases}
+    if live_id := cases.sole(archive_names.live_owners(tx, names).values()):
+        versions = grouping.joining(reports.history(tx, live_id).versions, versions)
     for each in versions:
         message_id = inbox.add(tx, FEED, digest(each.report).encode(), grouping.RECEIVED)
         reports.forget_versions(tx, message_id, time.time())
         reports.add_version(tx, message_id, 0, each.report, time.time())
         inbox.mark(tx, message_id, "read", None)
-    return next(iter(archive_names.live_owners(tx, versions[-1].report.aliases).values()))
+    return live_id or next(iter(archive_names.live_owners(tx, versions[-1].report.aliases).values()))

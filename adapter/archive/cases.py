@@ -1,6 +1,6 @@
 """All that the store knows of the reports in a task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct, json
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from adapter.archive import grouping
 from adapter.archive.batch import Arrived, Outdated, Staged
 from adapter.archive.grouping import Group
 from adapter.archive.job import Failure
+from adapter.errors import UnreadableError
 from adapter.identity.versions import standing
 from adapter.planner import analysis_input
 from adapter.reconcile import Stored
@@ -48,10 +49,10 @@ def of_arrived(tx: Transaction, arrived: Sequence[Arrived], model: str) -> tuple
     for group in groups:
         versions = grouping.merged(versions_of(staged.get(group.id)), group.arrived)
         held = {live[name] for name in _names(versions) if name in live}
-        if len(held) > 1:
-            failures += (grouping.failure(each.arrival, each.place, grouping.TWO, None) for each in group.arrived)
-        else:
-            cases.append(_case(tx, group, staged.get(group.id), versions, next(iter(held), None), model))
+        try:
+            cases.append(_case(tx, group, staged.get(group.id), versions, sole(held), model))
+        except UnreadableError as error:
+            failures += (grouping.failure(each.arrival, each.place, str(error), None) for each in group.arrived)
     return cases, failures
 
 
@@ -61,6 +62,16 @@ def of_outdated(tx: Transaction, outdated: Outdated, model: str) -> Iterator[Cas
     for each in outdated.ids:
         versions = versions_of(staged.get(each))
         yield _case(tx, Group(id=each), staged.get(each), versions, each if outdated.live else None, model)
+
+
+def of_staged(staged: Staged) -> Case:
+    return _alone(Group(id=staged.id), staged, versions_of(staged))
+
+
+def sole(live_ids: Iterable[str]) -> str | None:
+    if len(distinct := {*live_ids}) > 1:
+        raise UnreadableError(grouping.TWO)
+    return next(iter(distinct), None)
 
 
 def versions_of(staged: Staged | None) -> list[Arrived]:
@@ -77,14 +88,18 @@ def _names(versions: Sequence[Arrived]) -> Iterator[Alias]:
     return (name for each in versions for name in each.report.aliases)
 
 
+def _alone(group: Group, staged: Staged | None, versions: list[Arrived]) -> Case:
+    report = standing(grouping.as_versions(versions))
+    return Case(group=group, staged=staged, versions=versions, live=None, report=report)
+
+
 def _case(
     tx: Transaction, group: Group, staged: Staged | None, versions: list[Arrived], live_id: str | None, model: str
 ) -> Case:
     if live_id is None:
-        report = standing(grouping.as_versions(versions))
-        return Case(group=group, staged=staged, versions=versions, live=None, report=report)
+        return _alone(group, staged, versions)
     history = reports.history(tx, live_id)
-    report = standing([*history.versions, *grouping.as_versions(grouping.addressed(versions))])
+    report = standing([*history.versions, *grouping.as_versions(grouping.joining(history.versions, versions))])
     live = Live(
         history=history,
         resources={name: resources.of_report(tx, live_id, name) for name in history.destinations},

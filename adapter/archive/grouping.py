@@ -6,15 +6,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from adapter.archive.batch import Arrived
 from adapter.archive.job import Failure
 from adapter.digest import digest
-from adapter.identity.versions import Version
+from adapter.errors import UnreadableError
+from adapter.identity.versions import Version, standing
 from adapter.report import Alias, Report
 
 RECEIVED = 0.0  # an archive's version was not received at any time that could order it
 TWO = "its numbers belong to different reports"
+MOVES = (
+    "the service holds it under other patient identifiers, and only a live message can move a report: "
+    "if a FHIR server names the same person by its own id, give --patient-system"
+)
 
 _AFTER_LIVE = 1 << 62
 _OF_LIVE = "of-"  # so that versions which only the live report ties together meet in one staged report
@@ -64,6 +70,18 @@ def addressed(arrived: Sequence[Arrived]) -> list[Arrived]:
     return [each for each in arrived if each.report.status == "cancelled" or not each.report.patient.problem]
 
 
+def joining(held: Sequence[Version], arrived: Sequence[Arrived]) -> list[Arrived]:
+    """What may be added to the service's versions. Raises UnreadableError if the last word is for someone else."""
+    current, versions = standing(held), addressed(arrived)
+    if current.patient.problem:
+        return versions
+    named = [replace(each, report=_named_as(current, each.report)) for each in versions]
+    own = [each for each in named if each.report.status == "cancelled" or each.report.patient == current.patient]
+    if own != named and standing([*held, *as_versions(own)]) != standing([*held, *as_versions(named)]):
+        raise UnreadableError(MOVES)
+    return own
+
+
 def as_versions(arrived: Sequence[Arrived]) -> list[Version]:
     """As they would be if they were applied now."""
     received = datetime.fromtimestamp(RECEIVED, UTC)
@@ -72,6 +90,19 @@ def as_versions(arrived: Sequence[Arrived]) -> list[Version]:
 
 def failure(arrival: int, place: str, reason: str, content: object) -> Failure:
     return Failure(key=digest([place, reason, content]), arrival=arrival, place=place, reason=reason)
+
+
+def _named_as(current: Report, report: Report) -> Report:
+    """Another source's names would part the report from its patient's timeline, and rewrite every Observation."""
+    if not report.patient.same_as(current.patient):
+        return report
+    return replace(
+        report,
+        patient=current.patient,
+        pid=current.pid or report.pid,
+        identifier=current.identifier or report.identifier,
+        accessions=report.accessions or current.accessions,
+    )
 
 
 def _new_id() -> str:

@@ -56,6 +56,7 @@ class Sending(Struct, frozen=True, kw_only=True):
     applied: int = 0
     overtaken: int = 0  # a later job has read or analysed them anew, so this diff no longer describes them
     refused: int = 0
+    waiting_for: tuple[str, ...] = ()  # destinations that are down or busy, while the queues are full
 
     @property
     def done(self) -> int:

@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from adapter.access import audit
+from adapter.access.roles import Action, Actor, Role
 from adapter.archive.job import Job, Request
-from adapter.archive.sources import Selection
+from adapter.archive.offers import selection_of
 from adapter.logs import log, log_failure
 from adapter.settings import Settings
 from adapter.settings.archive import Schedule
@@ -43,9 +45,11 @@ def fire(database: Database, name: str, schedule: Schedule, now: float) -> Job |
         if any(job.schedule == name for job in archive_jobs.in_states(tx, "queued", "running", "paused")):
             log.warning("archive schedule passed over, as its last job has not ended", schedule=name)
             return None
-        selection = Selection(**schedule.model_dump(include={*Selection.__struct_fields__} - {"timezone"}))
-        request = Request(selection=selection, apply=schedule.apply)
-        return archive_jobs.add(tx, Job(request=request, schedule=name, created=now))
+        request = Request(selection=selection_of(schedule), apply=schedule.apply)
+        job = archive_jobs.add(tx, Job(request=request, schedule=name, created=now))
+        actor, did = Actor(name=f"schedule:{name}", role=Role.ADMIN), "start and apply" if schedule.apply else "start"
+        audit.record(tx, actor, Action.CHANGE, f"archive job {job.id}", did=did)
+        return job
 
 
 def next_job(tx: Transaction, settings: Settings, now: float, *, applying: bool) -> Job | None:

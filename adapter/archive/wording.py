@@ -9,6 +9,8 @@ from adapter.archive.job import Job, Totals
 def progress(job: Job) -> str:
     if sending := job.sending:
         left = _left((sending.total - sending.done) / sending.rate, "at least") if job.active else ""
+        if job.active and sending.waiting_for:
+            left = f"; it waits, as a destination is down or busy: {', '.join(sending.waiting_for)}"
         return f"{sending.done:,} of {sending.total:,} reports, up to {sending.rate:g} a second{left}"
     made = job.progress
     share = f" ({made.share:.0%})" if made.share is not None else ""

@@ -1,13 +1,17 @@
 """`radobs archive`"""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from adapter.cli import archive_output as output
 from adapter.cli.options import Config, DataDir, Model, existing_store, stopping_on_setup_errors
 from adapter.errors import SetupError
+
+if TYPE_CHECKING:
+    from adapter.archive.job import Job
+    from adapter.store.database import Database
 
 app = typer.Typer(help="Reprocess past reports in bulk.", no_args_is_help=True)
 
@@ -83,7 +87,8 @@ def run(
             raise SetupError(f"there is no store in {chosen.data_dir}: name the service's with --data-dir")
         folder.make(chosen.data_dir)
         with closing(Database(chosen.data_dir, chosen.database_url)) as database, control.own_turn(database):
-            output.run(database, chosen, control.queue(database, chosen, request, in_service=False))
+            job = control.queue(database, chosen, request, in_service=False)
+            output.run(database, chosen, _audited(database, job, "start", source=job.request.selection.source))
 
 
 @app.command("list")
@@ -127,7 +132,9 @@ def apply(
 
     with existing_store(config, data_dir) as database:
         chosen = settings.load(config, data_dir=data_dir)
-        output.follow(database, control.apply(database, chosen, job, rate), wait=wait)
+        output.follow(
+            database, _audited(database, control.apply(database, chosen, job, rate), "apply", rate=rate), wait=wait
+        )
 
 
 @app.command()
@@ -136,7 +143,7 @@ def pause(job: JobId, config: Config = None, data_dir: DataDir = None) -> None:
     from adapter.archive import control
 
     with existing_store(config, data_dir) as database:
-        typer.echo(f"Job {job}: {control.pause(database, job).status}")
+        typer.echo(f"Job {job}: {_audited(database, control.pause(database, job), 'pause').status}")
 
 
 @app.command()
@@ -145,7 +152,7 @@ def cancel(job: JobId, config: Config = None, data_dir: DataDir = None) -> None:
     from adapter.archive import control
 
     with existing_store(config, data_dir) as database:
-        typer.echo(f"Job {job}: {control.cancel(database, job).status}")
+        typer.echo(f"Job {job}: {_audited(database, control.cancel(database, job), 'cancel').status}")
 
 
 @app.command()
@@ -167,8 +174,16 @@ def resume(
     with existing_store(config, data_dir) as database:
         control.notice_kills(database)
         if control.get(database, job).in_service:
-            output.follow(database, control.resume(database, job, **changes), wait=False)
+            output.follow(database, _audited(database, control.resume(database, job, **changes), "resume"), wait=False)
             return
         chosen = settings.load(config, data_dir=data_dir, model=model)
         with control.own_turn(database):
-            output.run(database, chosen, control.resume(database, job, in_service=False, **changes))
+            resumed = control.resume(database, job, in_service=False, **changes)
+            output.run(database, chosen, _audited(database, resumed, "resume"))
+
+
+def _audited(database: "Database", job: "Job", did: str, **details: object) -> "Job":
+    from adapter.access import audit
+
+    audit.record(database, audit.operator(), audit.Action.CHANGE, f"archive job {job.id}", did=did, **details)
+    return job

@@ -66,6 +66,7 @@ def print_job(database: "Database", job_id: int, limit: int) -> None:
     control.notice_kills(database)
     _print_account(database, job_id)
     if failures := control.failures(database, job_id, limit):
+        _audit_view(database, f"archive job {job_id} failures")
         print_table(("Failed", "Reason"), [(each.place, each.reason) for each in failures])
 
 
@@ -75,6 +76,7 @@ def print_diff(database: "Database", job_id: int, limit: int, *, by_report: bool
 
     _print_account(database, job_id)
     if by_report:
+        _audit_view(database, f"archive job {job_id} diff")
         found = (
             (c.accession, e.action, e.finding, e.detail) for c in control.diff(database, job_id) for e in c.effects
         )
@@ -95,6 +97,12 @@ def _conclude(database: "Database", job: "Job") -> None:
     elif job.status == "done" and control.totals(database, job.id).reports:
         typer.echo(f"Nothing was sent. See `radobs archive diff {job.id}`, then `radobs archive apply {job.id}`.")
     raise typer.Exit(int(job.state != "done"))
+
+
+def _audit_view(database: "Database", what: str) -> None:
+    from adapter.access import audit
+
+    audit.record(database, audit.operator(), audit.Action.VIEW, what)
 
 
 def _print_account(database: "Database", job_id: int) -> None:

@@ -29,10 +29,12 @@ def cohort(
     """Count the reports that meet the filters, and show the newest."""
     from adapter.research.cohort import cohort_of
     from adapter.research.export import concepts
+    from adapter.research.wording import described
     from adapter.store import cohorts
 
     with reading(config, data_dir) as (tx, vocabulary):
         page = cohorts.page(tx, cohort_of(filters, vocabulary), limit, start)
+    _audit(config, data_dir, "search", "cohort", **described(filters))
     typer.echo(f"reports: {page.total:,}")
     rows = [
         (s.exam_date, s.patient_id, s.accession or s.report_id, s.modality, s.procedure, concepts(result, "present"))
@@ -60,7 +62,7 @@ def export(
 
     with reading(config, data_dir) as (tx, vocabulary):
         results = cohorts.stream(tx, cohort_of(filters, vocabulary))
-        _audit_export(config, data_dir, f"cohort {shape}", **described(filters))
+        _audit(config, data_dir, "export", f"cohort {shape}", **described(filters))
         save(long(results) if shape == "long" else wide(results), output or Path("-"))
 
 
@@ -100,8 +102,8 @@ def timeline(
 
     with reading(config, data_dir) as (tx, vocabulary):
         found = timelines.of_patient(tx, patient, vocabulary)
+        _audit(config, data_dir, "export" if output else "view", "timelines", patient=patient)
         if output:
-            _audit_export(config, data_dir, "timelines", patient=patient)
             save(timelines.as_sheet(found), output)
             return
     typer.echo(f"timelines: {len(found):,}")
@@ -122,8 +124,8 @@ def growing(
     from adapter.research.sheets import sheet_of
 
     with reading(config, data_dir) as (tx, vocabulary):
+        _audit(config, data_dir, "export" if output else "search", "growing nodules")
         if output:
-            _audit_export(config, data_dir, "growing nodules")
             save(sheet_of(timelines.Growth, timelines.growing(tx, vocabulary)), output)
             return
         page = timelines.growing_page(tx, vocabulary, limit, start)
@@ -162,8 +164,8 @@ def recommendations(
 
     today = datetime.now().astimezone().date()
     with reading(config, data_dir) as (tx, _):
+        _audit(config, data_dir, "export" if output else "search", "recommendations", due=due)
         if output:
-            _audit_export(config, data_dir, "recommendations", due=due)
             save(sheet_of(follow_up.Recommended, follow_up.recommendations(tx, today, due)), output)
             return
         page = follow_up.recommendations_page(tx, today, due, limit, start)
@@ -186,8 +188,8 @@ def critical(
     from adapter.store import follow_up
 
     with reading(config, data_dir) as (tx, _):
+        _audit(config, data_dir, "export" if output else "search", "critical findings")
         if output:
-            _audit_export(config, data_dir, "critical findings")
             save(sheet_of(follow_up.Critical, follow_up.critical(tx)), output)
             return
         page = follow_up.critical_page(tx, limit, start)
@@ -200,11 +202,11 @@ def critical(
     _more(start + limit if start + limit < page.total else None)
 
 
-def _audit_export(config: Path | None, data_dir: Path | None, what: str, **details: object) -> None:
+def _audit(config: Path | None, data_dir: Path | None, action: str, what: str, **details: object) -> None:
     from adapter.access import audit
 
     with existing_store(config, data_dir) as database:
-        audit.record(database, audit.operator(), audit.Action.EXPORT, what, **details)
+        audit.record(database, audit.operator(), audit.Action(action), what, **details)
 
 
 def _marks(**marks: object) -> str:

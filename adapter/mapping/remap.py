@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from adapter.archive.recoding import recode
 from adapter.identity.versions import standing
 from adapter.mapping import versions
 from adapter.plan import Plan
@@ -16,7 +17,7 @@ from adapter.reconcile import Stored, changes
 from adapter.store import overlays, reports, resources, results
 from adapter.store.database import Database, Transaction
 from adapter.store.reports import Analysed, History
-from fhir_profiles.elements import Json, filled
+from fhir_profiles.elements import Json
 from fhir_profiles.transaction import WITHDRAWN
 from mappings.coder import Coder
 from mappings.overlay import MappingError
@@ -59,7 +60,9 @@ def preview(database: Database, coder: Coder, watch: Watch | None = None) -> Sum
 def apply(database: Database, watch: Watch | None = None) -> Summary:
     """Brings past reports to the version in force. It can be stopped and run again, beside a service or without one."""
     version = versions.stored(database)
-    return _run(database, version.coder, watch, version.number)
+    summary = _run(database, version.coder, watch, version.number)
+    recode(database, version.coder)
+    return summary
 
 
 def _run(database: Database, coder: Coder, watch: Watch | None, number: int | None) -> Summary:
@@ -99,21 +102,13 @@ def _batches(database: Database, coder: Coder) -> Iterator[tuple[int, list[_Rema
 def _remapped(tx: Transaction, report: Analysed, coder: Coder) -> _Remapped:
     history = reports.history(tx, report.id)
     planned = replan(history, standing(history.versions), report.analysis, report.destinations, coder)
+    planned = replace(planned, may_alarm=frozenset())  # a new rule must not set off an alarm for every past report
     effects: dict[str, Effect] = {}
-    wanted = {}
     for destination in report.destinations:
         stored = resources.of_report(tx, report.id, destination)
-        wanted[destination] = _without_new_flags(stored, planned.resources.get(destination, []))
-        effects |= _effects(stored, wanted[destination])
-    planned = replace(planned, resources=wanted)
+        effects |= _effects(stored, planned.wanted(destination, stored))
     recoded = results.coded_with(tx, report.id) != coder.version
     return _Remapped(report=report, history=history, plan=planned, effects=list(effects.values()), recoded=recoded)
-
-
-def _without_new_flags(stored: Sequence[Stored], wanted: Sequence[Json]) -> list[Json]:
-    """A new rule must not set off an alarm for every past report."""
-    flagged = {each.body["id"] for each in stored if each.live and "interpretation" in each.body}
-    return [body if body["id"] in flagged else filled(**body | {"interpretation": None}) for body in wanted]
 
 
 def _effects(stored: Sequence[Stored], wanted: Sequence[Json]) -> dict[str, Effect]:

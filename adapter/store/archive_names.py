@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from msgspec.structs import asdict
 from sqlalchemy import Table, and_, bindparam, exists, select
 
 from adapter.report import Alias
@@ -18,8 +19,7 @@ SAME_NAME = and_(*(names.c[part] == aliases.c[part] for part in Alias.__struct_f
 
 
 def add(tx: Transaction, owned: Iterable[tuple[Alias, str]]) -> None:
-    rows = [{"kind": n.kind, "issuer": key(n.issuer), "value": key(n.value), "report_id": owner} for n, owner in owned]
-    insert_all(tx, names, rows)
+    insert_all(tx, names, [asdict(name) | {"report_id": owner} for name, owner in owned])
 
 
 def staged_owners(tx: Transaction, wanted: Iterable[Alias]) -> dict[Alias, str]:

@@ -1,11 +1,11 @@
 """Reading the flat results: a cohort's reports, a page or all of them, and their tally."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeVar, get_args
 
 from msgspec import Struct, json
-from sqlalchemy import ColumnElement, Row, Table, and_, func, or_, select
+from sqlalchemy import ColumnElement, Row, Table, and_, exists, func, or_, select
 
 from adapter.research.cohort import Cohort, Family, known
 from adapter.results import FlatFinding, FlatRecommendation, FlatScore, FlatTriplet, Result, Study
@@ -21,9 +21,11 @@ from adapter.store.schema.results import (
 
 By = Literal["concept", "injury", "modality", "month"]
 Condition = ColumnElement[bool]
+Has = Callable[[Table, Condition], Condition]  # whether a report has such a row in the table
 T = TypeVar("T", bound=Struct)
 
 BATCH = 1000  # reports that a stream holds at a time
+COMMON = 100  # pages, above which one is filled sooner by trying the newest reports than by listing all
 NEWEST_FIRST = (studies.c.exam_date.desc().nulls_last(), studies.c.number.desc())
 
 _STUDY = select(studies.c.number, *studies.c[Study.__struct_fields__])
@@ -45,9 +47,11 @@ class Count(Struct, frozen=True, kw_only=True):
 
 def page(tx: Transaction, cohort: Cohort, limit: int = 50, offset: int = 0) -> Page:
     """The newest exams first, and the undated last."""
-    numbers = select(studies.c.number).where(*_conditions(cohort)).order_by(*NEWEST_FIRST).limit(limit).offset(offset)
+    total = size(tx, cohort)
+    wanted = _conditions(cohort, _probed if total > COMMON * (offset + limit) else _among(studies.c.number))
+    numbers = select(studies.c.number).where(*wanted).order_by(*NEWEST_FIRST).limit(limit).offset(offset)
     rows = tx.execute(_STUDY.where(studies.c.number.in_(numbers)).order_by(*NEWEST_FIRST)).all()
-    return Page(total=size(tx, cohort), results=_results(tx, rows))
+    return Page(total=total, results=_results(tx, rows))
 
 
 def size(tx: Transaction, cohort: Cohort) -> int:
@@ -99,10 +103,16 @@ def _by_finding(tx: Transaction, cohort: Cohort, by: str) -> list[Count]:
     else:
         query = query.where(table.c.state.in_(("present", "possible")), ~table.c.repeats)
         query = query.group_by(table.c.state, table.c.concept)
-    # The sum keeps SQLite on the covering index: it would otherwise fetch the rows of one report after another.
-    member = (table.c.study + 0).in_(select(studies.c.number).where(*_conditions(cohort)))
-    rows = tx.execute(query.where(table.c.signed if cohort == Cohort() else member))
+    rows = tx.execute(query.where(*_of_members(table, cohort)))
     return [Count(name=name or "", state=state, reports=reports) for name, state, reports in rows]
+
+
+def _of_members(table: Table, cohort: Cohort) -> list[Condition]:
+    """`studies` is left out if the rows themselves say enough, which spares a second list of the reports."""
+    study = table.c.study + 0  # keeps SQLite on the covering index: it would fetch one report's rows after another's
+    if cohort.unsigned or len([*_on_study(cohort)]) > 1:
+        return [study.in_(select(studies.c.number).where(*_conditions(cohort)))]
+    return [table.c.signed, *_on_rows(cohort, _among(study))]
 
 
 def _results(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Result]:
@@ -137,23 +147,36 @@ def _listed(tx: Transaction, table: Table, record: type[T], numbers: Sequence[in
     return found
 
 
-def _conditions(cohort: Cohort) -> Iterator[Condition]:
-    yield from _on_study(cohort)
+def _conditions(cohort: Cohort, has: Has | None = None) -> list[Condition]:
+    return [*_on_study(cohort), *_on_rows(cohort, has or _among(studies.c.number))]
+
+
+def _among(number: ColumnElement[int]) -> Has:
+    return lambda table, which: number.in_(select(table.c.study).where(which).correlate(None))
+
+
+def _probed(table: Table, which: Condition) -> Condition:
+    return exists().where(table.c.study == studies.c.number, which)
+
+
+def _on_rows(cohort: Cohort, has: Has) -> Iterator[Condition]:
     for injury in cohort.injuries:
-        yield from _with_injury(cohort, injury)
+        yield from _with_injury(cohort, injury, has)
     for family in cohort.concepts:
-        yield _has_finding(cohort, _of_family(family, cohort.states))
+        yield has(study_findings, _qualified(cohort, _of_family(family, cohort.states)))
     if not (cohort.injuries or cohort.concepts) and (cohort.certainties or cohort.changes or cohort.sides):
-        yield _has_finding(cohort, study_findings.c.state.in_(cohort.states))
+        yield has(study_findings, _qualified(cohort, study_findings.c.state.in_(cohort.states)))
     for injury in cohort.without_injuries:
-        yield studies.c.head & ~_has_summary(injury, ("positive", "possible", "unsettled"))
+        yield ~has(study_injuries, _summarised(injury, ("positive", "possible", "unsettled")))
     for family in cohort.without_concepts:
-        yield ~_has_finding(Cohort(), _undenied(family))
+        yield ~has(study_findings, _undenied(family))
 
 
 def _on_study(cohort: Cohort) -> Iterator[Condition]:
     if not cohort.unsigned:
         yield studies.c.signed
+    if cohort.without_injuries:
+        yield studies.c.head
     if cohort.modalities:
         yield studies.c.modality.in_(cohort.modalities)
     if cohort.sources:
@@ -164,13 +187,14 @@ def _on_study(cohort: Cohort) -> Iterator[Condition]:
         yield studies.c.exam_date <= cohort.until
 
 
-def _with_injury(cohort: Cohort, injury: str) -> Iterator[Condition]:
+def _with_injury(cohort: Cohort, injury: str, has: Has) -> Iterator[Condition]:
     """The summary decides. Only the findings know of a change, a side, and what is held or resolved."""
     summarised = _IN_SUMMARY.keys() >= set(cohort.states)
     if summarised:
-        yield _has_summary(injury, [_IN_SUMMARY[state] for state in cohort.states])
+        yield has(study_injuries, _summarised(injury, [_IN_SUMMARY[state] for state in cohort.states]))
     if not summarised or cohort.changes or cohort.sides:
-        yield _has_finding(cohort, and_(study_findings.c.state.in_(cohort.states), study_findings.c.injury == injury))
+        which = and_(study_findings.c.state.in_(cohort.states), study_findings.c.injury == injury)
+        yield has(study_findings, _qualified(cohort, which))
 
 
 def _of_family(family: Family, states: Sequence[str]) -> Condition:
@@ -186,12 +210,10 @@ def _undenied(family: Family) -> Condition:
     return named & or_(state.in_(_OPEN), concept.not_in(family.broader))
 
 
-def _has_finding(cohort: Cohort, which: Condition) -> Condition:
+def _qualified(cohort: Cohort, which: Condition) -> Condition:
     qualifiers = ((study_findings.c.change, cohort.changes), (study_findings.c.side, cohort.sides))
-    found = select(study_findings.c.study).where(which, *(column.in_(each) for column, each in qualifiers if each))
-    return studies.c.number.in_(found)
+    return and_(which, *(column.in_(each) for column, each in qualifiers if each))
 
 
-def _has_summary(injury: str, states: Sequence[str]) -> Condition:
-    found = select(study_injuries.c.study).where(study_injuries.c.injury == injury, study_injuries.c.state.in_(states))
-    return studies.c.number.in_(found)
+def _summarised(injury: str, states: Sequence[str]) -> Condition:
+    return and_(study_injuries.c.injury == injury, study_injuries.c.state.in_(states))

@@ -161,7 +161,7 @@ def settle(
         "problem": problem,
         "destinations": json.encode(destinations),
         "patient": json.encode(report.patient),
-        "accession": next((each.value for each in (*report.accessions, report.identifier) if each), None),
+        "accession": report.accession,
     }
     unchanged = and_(reports.c.id == history.id, reports.c.revision == history.revision)
     if settled := bool(tx.execute(update(reports).where(unchanged).values(values)).rowcount):

@@ -14,6 +14,7 @@ from adapter.store.database import Transaction
 from adapter.store.reports import mark_stale
 from adapter.store.schema import analyses, destinations, messages, outbox, reports
 from adapter.store.schema.archive import deferred, names, staged
+from adapter.store.schema.results import studies
 
 
 def load(tx: Transaction, report_ids: Sequence[str]) -> dict[str, Staged]:
@@ -61,6 +62,19 @@ def outdated(tx: Transaction, model: str, after: str, limit: int, *, live: bool)
 def count_outdated(tx: Transaction, model: str, after: str, *, live: bool) -> int:
     column, which = _outdated(model, after, live)
     return tx.execute(select(func.count(column)).where(which)).scalar_one()
+
+
+def coded_otherwise(tx: Transaction, mappings: str, after: str, limit: int) -> list[Staged]:
+    """Those whose own research rows other mappings made, in the order of their ids."""
+    other = exists().where(studies.c.report_id == staged.c.id, studies.c.mappings != mappings)
+    live = exists().where(reports.c.id == staged.c.id)
+    query = select(staged).where(staged.c.id > after, staged.c.analysis.is_not(None), other, ~live)
+    return [Staged(**row._asdict()) for row in tx.execute(query.order_by(staged.c.id).limit(limit))]
+
+
+def paused_destinations(tx: Transaction) -> list[str]:
+    paused = exists().where(outbox.c.destination == destinations.c.name, outbox.c.pausing)
+    return [*tx.scalars(select(destinations.c.name).where(paused).order_by(destinations.c.name))]
 
 
 def backlog(tx: Transaction, now: float, limit: int) -> int:

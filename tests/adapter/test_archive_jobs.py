@@ -1,8 +1,11 @@
 """Running a job, and applying it through the live stages to a real FHIR server."""
 
+import json
 import time
+import uuid
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -11,22 +14,25 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from sqlalchemy import update
 
-from adapter.archive import applier, control, grouping, pools, runner, worker
+from adapter.archive import applier, control, grouping, pools, runner, wording, worker
 from adapter.archive.batch import Arrived
 from adapter.archive.sources import selection
 from adapter.errors import SetupError
 from adapter.identity.versions import from_archive
-from adapter.mapping import remap
+from adapter.mapping import remap, versions
 from adapter.outbound.fhir_server import FhirServer
 from adapter.report import Alias, Report
+from adapter.research.cohort import Cohort
 from adapter.settings import MAIN, Destination, Settings
-from adapter.store import overview, reports
+from adapter.store import cohorts, outbox, overview, reports
 from adapter.store.schema import analyses
 from adapter.store.schema import reports as report_rows
 from adapter.store.schema.archive import staged
+from mappings import files
 from tests.adapter.archive_samples import apply, diff, flat, hl7_file, jsonl_file, run
 from tests.adapter.conftest import Stages
-from tests.adapter.samples import EFFUSION, PNEUMOTHORAX, oru, states
+from tests.adapter.peers import MRN
+from tests.adapter.samples import EFFUSION, PNEUMOTHORAX, diagnostic_report, oru, states
 
 FLUID, AIR = "pleural_effusion", "pneumothorax"
 
@@ -47,6 +53,10 @@ class Site:
 
     def chart(self):
         return states(self.ehr.search("Observation", patient=self.patient))
+
+    def studies(self):
+        with self.database.read() as tx:
+            return [each.study for each in cohorts.stream(tx, Cohort())]
 
     def from_archive(self):
         with self.database.read() as tx:
@@ -115,6 +125,93 @@ def test_live_text_that_is_no_older_stands_whenever_the_archive_was_exported(sit
     assert not site.from_archive()
 
 
+@on_sqlite
+@pytest.mark.parametrize("between", [False, True])
+def test_an_archive_moves_no_report_to_another_patient(site, between):
+    other, live = site.ehr.put_patient(uuid.uuid4().hex), site.oru(EFFUSION)
+    site.stages.send(*[live] * (not between))
+    job = site.run(site.oru(PNEUMOTHORAX, patient=other, status="C", minute=5))
+    site.stages.send(live)
+    site.apply(job)
+    assert [each.reason for each in control.failures(site.database, job.id)] == [grouping.MOVES]
+    assert (site.chart(), flat(site.database)) == ([(EFFUSION, "preliminary")], [("A1", FLUID)])
+    assert [*site.ehr.search("Observation", patient=other)] == []
+
+
+@on_sqlite
+def test_an_archive_that_holds_a_past_move_can_be_run_again(site):
+    moved = site.oru(EFFUSION, patient="someone"), site.oru(EFFUSION, status="C", minute=5)
+    site.apply(site.run(*moved))
+    totals = control.totals(site.database, site.run(*moved).id)
+    assert (site.chart(), totals.reports, totals.failed) == ([(EFFUSION, "preliminary")], 0, 0)
+
+
+@on_sqlite
+def test_a_servers_name_for_the_patient_is_no_move(site):
+    site.stages.send(site.oru(EFFUSION, accession="A1^^2.999.5^ISO"))
+    before, path = site.studies(), site.folder / "DiagnosticReport.ndjson"
+    filler = {"coding": [{"system": "http://terminology.hl7.org/CodeSystem/v2-0203", "code": "FILL"}]}
+    copy = {
+        "id": "d1",
+        "meta": {"lastUpdated": "2026-04-01T00:00:00Z"},
+        "subject": {"reference": f"Patient/{site.patient}"},
+        "identifier": [{"type": filler, "system": "urn:oid:2.999.5", "value": "A1"}],
+    }
+    path.write_text(json.dumps(diagnostic_report(f"{EFFUSION} {PNEUMOTHORAX}", **copy)))
+    job = site.apply(run(site.database, site.settings, path, fhir_base=site.ehr.url))
+    assert [each.reason for each in control.failures(site.database, job.id)] == [grouping.MOVES]
+    assert site.chart() == [(EFFUSION, "preliminary")]
+
+    site.apply(run(site.database, site.settings, path, fhir_base=site.ehr.url, patient_system=MRN))
+    assert site.chart() == [(PNEUMOTHORAX, "preliminary"), (EFFUSION, "preliminary")]
+    assert [(each.patient_key, each.accession) for each in site.studies()] == [(before[0].patient_key, "A1")]
+
+
+@pytest.mark.parametrize("accession", ["".join(map(str, range(3000))), "A\0B"], ids=["long", "nul"])
+def test_any_accession_can_be_stored_and_found_again(site, accession):
+    path = site.folder / "old.jsonl"
+    path.write_text(json.dumps({"accession": accession, "patient": site.patient, "text": EFFUSION}))
+    systems = {"accession_system": "urn:oid:2.999.5", "patient_system": MRN}
+    jobs = [run(site.database, site.settings, path, **systems) for _ in range(2)]
+    assert [(job.state, job.progress.unchanged) for job in jobs] == [("done", 0), ("done", 1)]
+    assert (site.apply(jobs[1]).sending.applied, len(flat(site.database))) == (1, 1)
+
+
+def test_a_remap_recodes_what_only_an_archive_has_and_sends_none_of_it(site, analyzer, monkeypatch):
+    site.run(site.oru(EFFUSION))
+    rules = files.read(b"action,key\nsuppress,pleural_effusion", "a.csv")
+    versions.adopt(site.database, versions.propose(versions.stored(site.database), rules), author="it")
+    monkeypatch.setattr(analyzer, "analyze", None)
+    remap.apply(site.database)
+    site.stages.send()
+    with site.database.read() as tx:
+        [result] = cohorts.stream(tx, Cohort())
+    assert result.study.mappings == versions.stored(site.database).coder.version
+    assert (bool(result.findings[0].withheld), result.study.source, site.chart()) == (True, "archive", [])
+
+
+def test_applying_says_which_destination_it_waits_for(site):
+    job = site.run(site.oru(EFFUSION))
+    site.stages.send(*(site.oru(EFFUSION, accession=f"L{n}") for n in range(applier.AHEAD + 1)), deliver=False)
+    with site.database.write() as tx:
+        outbox.postpone(tx, outbox.next_due(tx, MAIN, time.time()), "it is down", time.time() + 99, pausing=True)
+    control.apply(site.database, site.settings, job.id)
+    applier.Applier(site.database, site.settings, lambda: job.versions.model).step()
+    assert wording.progress(control.get(site.database, job.id)).endswith(f"is down or busy: {MAIN}")
+    site.stages.retry()
+    job = site.apply(job)
+    assert (job.status, job.sending.waiting_for) == ("applied", ())
+
+
+@on_sqlite
+@pytest.mark.parametrize("archived", [False, True])
+def test_the_models_recommendation_reaches_the_chart(site, archived):
+    message = site.oru("There is an 8 mm nodule in the right upper lobe.", "Recommend follow-up chest CT in 6 months.")
+    site.apply(site.run(message)) if archived else site.stages.send(message)
+    held = {each["code"]["text"]: each for each in site.ehr.search("Observation", patient=site.patient)}
+    assert held["Follow-up recommendation"]["focus"][0]["reference"] == f"Observation/{held['Pulmonary nodule']['id']}"
+
+
 def test_versions_in_chunks_that_are_worked_on_at_once_resolve_as_they_would_live(site, monkeypatch):
     @contextmanager
     def ahead(worker):
@@ -173,8 +270,7 @@ def test_the_store_is_read_anew_without_sending_what_only_an_archive_has(site):
 def test_applying_keeps_to_its_rate_and_waits_for_the_queues(site, monkeypatch):
     job = site.run(*(site.oru(EFFUSION, accession=f"A{n}") for n in range(20)))
     clock = [1000.0]
-    monkeypatch.setattr(applier.time, "monotonic", lambda: clock[0])
-    monkeypatch.setattr("adapter.store.database.LONGEST_YIELD", 0)
+    monkeypatch.setattr(applier, "time", SimpleNamespace(time=time.time, monotonic=lambda: clock[0]))
     feeder = applier.Applier(site.database, site.settings, lambda: job.versions.model)
 
     def applied_after(seconds):

@@ -11,6 +11,7 @@ from distributed import Client
 from pydantic import SecretStr
 from typer.testing import CliRunner
 
+from adapter.access import audit
 from adapter.archive import control
 from adapter.archive.sources import selection
 from adapter.cli import app
@@ -54,7 +55,7 @@ def test_a_killed_job_leaves_no_workers_and_resumes_with_no_report_lost_or_doubl
     assert sorted(int(accession) for accession, _ in flat(database)) == [*range(count)]
 
 
-def test_the_commands(tmp_path, archive):
+def test_the_commands(tmp_path, database, archive):
     path = hl7_file(tmp_path / "old.hl7", oru(EFFUSION), oru("", accession="A2"))
     assert "passed over: 2" in archive("run", path, "--since", "2026-03-02").output
     assert "Findings added: 1" in archive("run", path, "--modality", "xr,ct").output
@@ -66,6 +67,12 @@ def test_the_commands(tmp_path, archive):
     assert "apply paused" in archive("pause", 2).output
     assert "apply cancelled" in archive("cancel", 2).output
     assert "apply cancelled" in archive("list").output
+    logged = [(each.action, each.detail.split(";")[0]) for each in audit.events(database, audit.Search(text="job 2"))]
+    assert [*dict.fromkeys(logged)] == [
+        *(("change", f"did: {each}") for each in ("cancel", "pause", "apply")),
+        ("view", ""),
+        ("change", "did: start"),
+    ]
     for wrong in (("show", 9), ("apply", 2), ("run", path, "--device", "tpu"), ("run", tmp_path / "none")):
         assert archive(*wrong).exit_code == 2
     assert "PostgreSQL" in archive("run", path, "--scheduler", f"tcp://{HOST}:{free_port()}").output

@@ -140,6 +140,19 @@ def test_a_recommendation_fits_the_smallest_transaction(serve, ehr, patient):
         ("IMPRESSION: Recommend CT for the nodule.", [ASKED]),
         ("Recommend CT in 24 months for the nodule.", [ASKED, "Recommend CT in 24 months for the nodule."]),
         ("ADDENDUM: Recommend CT in 3 months for the nodule.", ["Recommend CT in 3 months for the nodule."]),
+        (
+            "ADDENDUM: Seen again.\nRECOMMENDATION: Recommend CT in 3 months for the nodule.",
+            ["Recommend CT in 3 months for the nodule."],
+        ),
+        (
+            "ADDENDUM:\nRECOMMENDATION: Recommend CT in 3 months for the nodule.",
+            ["Recommend CT in 3 months for the nodule."],
+        ),
+        ("ADDENDUM: Seen again.\nRECOMMENDATION: No further follow-up is needed.", []),
+        (
+            "RECOMMENDATION: Recommend CT in 3 months for the nodule.",
+            [ASKED, "Recommend CT in 3 months for the nodule."],
+        ),
         ("ADDENDUM: Recommend PET for the nodule.", [ASKED, "Recommend PET for the nodule."]),
         ("ADDENDUM: Recommend PET instead.", ["Recommend PET instead."]),
         ("ADDENDUM: Old films were found. No further follow-up is needed.", []),

@@ -10,10 +10,11 @@ import pytest
 from pyarrow import parquet
 from sqlalchemy import text
 
+from adapter.access import audit
 from adapter.research import export, sheets
 from adapter.research.cohort import INJURIES, Cohort, Filters, cohort_of
 from adapter.store import cohorts
-from benchmarks.research import generated
+from benchmarks.research import COHORTS, generated
 from nlp.vocabulary import shipped
 from tests.adapter.result_samples import command, result, said, store
 
@@ -88,6 +89,19 @@ def test_pages_and_tallies_agree_with_counting_by_hand(any_database, monkeypatch
         assert paged == sorted(chosen, key=lambda each: each.study.exam_date)[::-1]
 
 
+def test_a_cohort_is_the_same_whichever_way_it_is_queried(any_database, monkeypatch):
+    rng = random.Random(3)
+    store(any_database, *(generated(rng, 20) for _ in range(150)))
+    with any_database.read() as tx:
+        for cohort in (cohort_of(each, shipped()) for each in (*COHORTS.values(), Filters(injury=("stroke",)))):
+            members = [*cohorts.stream(tx, cohort)]
+            injuries = Counter(item for each in members for item in each.injuries.items())
+            assert {(c.name, c.state): c.reports for c in cohorts.tally(tx, cohort, "injury")} == injuries
+            for common in (0, 1000):
+                monkeypatch.setattr(cohorts, "COMMON", common)
+                assert cohorts.page(tx, cohort, 150).results == sorted(members, key=lambda e: e.study.exam_date)[::-1]
+
+
 def test_the_views(filled):
     query = """SELECT accession FROM research_brain_injuries WHERE stroke = 'positive' AND edema = 'positive'
         AND hemorrhage IN ('negative', 'not_mentioned') ORDER BY exam_date"""
@@ -105,6 +119,7 @@ def test_the_commands(filled, tmp_path, monkeypatch):
     asked = "--injury stroke --injury edema --without-injury hemorrhage"
     shown = command(tmp_path, f"cohort {asked} --limit 1")
     assert all(words in shown for words in ("reports: 2", "denied", "--start 1"))
+    assert [(each.action, each.what) for each in audit.events(filled, audit.Search())] == [("search", "cohort")]
     assert "hemorrhage,negative,1\n" in command(tmp_path, f"tally {asked} --by injury -o -")
     assert ["XR", "1"] in [line.split() for line in command(tmp_path, "tally --by modality").splitlines()]
     wide = list(csv.DictReader(io.StringIO(command(tmp_path, f"export {asked} --shape wide"))))

@@ -3,6 +3,7 @@
 from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, String, Table
 
 from adapter.store.schema.core import metadata
+from adapter.store.text import Key
 
 jobs = Table(
     "archive_jobs",
@@ -31,8 +32,8 @@ names = Table(
     "archive_names",
     metadata,
     Column("kind", String, primary_key=True),
-    Column("issuer", String, primary_key=True),
-    Column("value", String, primary_key=True),
+    Column("issuer", Key, primary_key=True),
+    Column("value", Key, primary_key=True),
     Column("report_id", String, nullable=False, index=True),
     sqlite_with_rowid=False,
 )
