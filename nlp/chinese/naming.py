@@ -16,6 +16,7 @@ DOUBTFUL = 0.5  # a confidence at which a finding is held
 
 _NODE = re.compile("淋巴结|LN")
 _NO_SIDE = re.compile("[左右](?:心?[房室]|[内外前后]?叶(?!间))|向[左右]|[左右][偏移倾凸弯]|两[端个条枚]")
+_MIDLINE = ("斜坡", "枕骨斜坡", "蝶骨体", "蝶骨基底部", "纵隔", "鼻中隔", "垂体", "脑干", "会厌", "气管")
 _ACUITIES: dict[str, Acuity] = {
     "亚急性": "subacute",
     "急性": "acute",
@@ -40,7 +41,7 @@ _HARMLESS = frozenset(
 def named(text: str, span: Span, before: str, triplet: Triplet, stance: Stance, vocabulary: Vocabulary) -> Mention:
     """`before` is what stands between the place and the words in the phrase: a tissue, a property, a shape."""
     words = text[span[0] : span[1]]
-    place = "" if _is_elsewhere(words, triplet, vocabulary) else _place(triplet)
+    place = "" if _is_elsewhere(words, triplet, vocabulary) else _place(text, triplet)
     phrase = "".join((place + before + words).split())
     mention = Mention(
         start=span[0],
@@ -112,11 +113,14 @@ def _is_elsewhere(words: str, triplet: Triplet, vocabulary: Vocabulary) -> bool:
     )
 
 
-def _place(triplet: Triplet) -> str:
+def _place(text: str, triplet: Triplet) -> str:
     """The side goes before the structure and the rest after it: 左侧肾下极, but 鼻咽左侧壁."""
     location, primary = triplet.location or "", triplet.primary or ""
     side = re.match("(?:其?余|其他|[左右双两]侧?(?![侧壁份缘叶顶]))?", location)
     cut = side.end() if side else 0
+    sentence = text[slice(*triplet.sentence)]
+    if primary in _MIDLINE and re.search(f"[、及和与]{primary}(?![左右双两])", sentence):
+        return primary + location[cut:]  # the side of 右侧岩尖及斜坡 is not the clivus's
     return location[:cut] + primary + location[cut:]
 
 

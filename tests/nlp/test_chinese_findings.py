@@ -42,7 +42,7 @@ CASES = {
     "[鼻咽|P][粘膜|S][稍增厚|V]，[最厚|A]约[１.２厘米|V]，[T2WI|A]呈[高信号|V]。": [
         "mucosal_thickening nasopharynx 12.0"
     ],
-    "病灶[累及|V][右侧|L][头长肌|P][及|C][斜坡|P]。": ["invasion longus_capitis right", "invasion clivus right"],
+    "病灶[累及|V][右侧|L][头长肌|P][及|C][斜坡|P]。": ["invasion longus_capitis right", "invasion clivus"],
     "[右|L][肾|P]见[无回声区|V]，[大小|A]约[8mm|V]。": ["anechoic_area right_kidney right 8.0"],
     "[右|L][肺中叶|P][不张|V]。": ["atelectasis right_middle_lobe right"],
     "[鼻咽|P][不对称|V]。": ["asymmetry nasopharynx"],
@@ -82,6 +82,8 @@ CASES = {
     "[肝|P][不考虑转移|V]。": [],
     "[脾|P][稍大|V]。[脾|P][不大|V]。": ["splenomegaly spleen"],
     "[脾|P][大量气体|V]。": [],
+    "[右侧|L][斜坡|P][受侵|V]。": ["invasion clivus right"],
+    "[气管插管在位|V]。[关节|P][在位|V]。": ["endotracheal_tube trachea"],
     "[脾|P][腹水|V]。": ["ascites peritoneum"],
     "[左|L][胸锁乳突肌|P][炎症|V]。": ["inflammation sternocleidomastoid left"],
     "[颈部|P][左侧|L][颌下腺|P][肿大|V]。": ["enlargement submandibular_gland left"],
