@@ -66,6 +66,7 @@ class Batch(Struct, frozen=True, kw_only=True):
     skipped: list[str] = []  # the reason for each
     reports: list[Prepared]
     failures: list[Failure] = []
+    replaced: list[str] = []  # staged reports that were for research alone, and are now read with their systems
 
 
 def arrival(job_id: int, chunk: int) -> int:

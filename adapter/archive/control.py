@@ -9,7 +9,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from adapter.archive import sources
-from adapter.archive.job import STORE, Change, Effect, Failure, Job, Request, Sending, Totals
+from adapter.archive.job import STORE, Change, Effect, Failure, Job, Request, Sending, State, Totals
 from adapter.errors import SetupError
 from adapter.mapping import versions as mappings
 from adapter.settings import Settings
@@ -159,7 +159,8 @@ def _valid(request: Request) -> Request:
 
 def _to_apply(tx: Transaction, job: Job, rate: float) -> Job:
     sending = job.sending or Sending(rate=rate, total=archive_jobs.totals(tx, job.id).reports)
-    return replace(job, state="queued", in_service=True, reason=None, sending=replace(sending, rate=rate))
+    state: State = "queued" if sending.total else "done"
+    return replace(job, state=state, in_service=True, reason=None, sending=replace(sending, rate=rate))
 
 
 def _move(database: Database, job_id: int, verb: str, allowed: Callable[[Job], bool], **values: object) -> Job:

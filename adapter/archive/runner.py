@@ -125,6 +125,7 @@ class Runner:
                 raise _StoppedError
             staging.undefer(tx, job.id, work.rows if isinstance(work, Deferred) else ())
             staging.defer(tx, job.id, clashing)
+            staging.remove(tx, batch.replaced)
             staging.save(tx, sound)
             archive_jobs.forget(tx, job.id, [each.id for each in sound if each.known])
             archive_jobs.add_changes(tx, job.id, [each.change for each in sound if each.change])

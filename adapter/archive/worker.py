@@ -21,6 +21,7 @@ from adapter.plan import Plan
 from adapter.report import Report, Skipped
 from adapter.settings import Settings
 from adapter.settings.archive import Device
+from adapter.store import archive_names
 from adapter.store.database import Database
 from adapter.takes import takes_of
 from nlp.analyzer import Analyzer
@@ -60,7 +61,13 @@ class Worker:
         batch = self._arrived([Arrived(arrival=n, place=place, report=r) for n, place, r in versions if _is_version(r)])
         faults = [grouping.failure(n, each.place, fault, each.raw) for n, each in placed if (fault := _fault(each))]
         skipped = [each.content.reason for each in entries if isinstance(each.content, Skipped)]
-        return replace(batch, read=len(entries), skipped=skipped, failures=faults + batch.failures)
+        failures, replaced = faults + batch.failures, self._replaced(entries, batch)
+        return replace(batch, read=len(entries), skipped=skipped, failures=failures, replaced=replaced)
+
+    def _replaced(self, entries: Sequence[Entry], batch: Batch) -> list[str]:
+        with self.database.read() as tx:
+            owners = archive_names.staged_owners(tx, filter(None, (each.research_name for each in entries)))
+        return [*{*owners.values()} - {each.id for each in batch.reports}]
 
     def _arrived(self, arrived: Sequence[Arrived]) -> Batch:
         with self.database.read() as tx:

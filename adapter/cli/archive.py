@@ -51,7 +51,7 @@ def run(
     """Analyse and store the reports of SOURCE, and work out a diff. Nothing is sent until `apply`.
 
     `store` is everything that another model analysed; `fhir` is the server in the settings.
-    Exits with 1 if the job stopped before its end. A report that cannot be read is listed, and is no failure.
+    Exits with 1 if the job stopped before its end, or every report failed. One that cannot be read is listed.
     """
     from contextlib import closing
 

@@ -35,7 +35,7 @@ def run(database: "Database", settings: "Settings", job: "Job") -> None:
 def follow(database: "Database", job: "Job", *, wait: bool) -> None:
     from adapter.archive import control
 
-    if not control.service_runs(database):
+    if job.active and not control.service_runs(database):
         typer.echo(f"Job {job.id} is queued, but no service is using this store: `radobs serve` will take it up.")
         raise typer.Exit(int(wait))
     with suppress(KeyboardInterrupt), _progress() as watch:
@@ -90,11 +90,16 @@ def _conclude(database: "Database", job: "Job") -> None:
     from adapter.archive import control
 
     print_job(database, job.id, 10)
+    made, totals = job.progress, control.totals(database, job.id)
+    if job.status == "done" and totals.failed >= made.read > 0 and not (made.analysed or made.unchanged):
+        typer.echo("Every report failed, so nothing was stored.")
+        raise typer.Exit(1)
     if job.state in ("paused", "failed"):
         typer.echo(f"`radobs archive resume {job.id}` goes on from here.")
     elif job.status == "applied":
-        typer.echo("The service has them. `radobs status` shows what is still on its way.")
-    elif job.status == "done" and control.totals(database, job.id).reports:
+        taken = "The service has them. `radobs status` shows what is still on its way."
+        typer.echo(taken if totals.reports else "There was nothing to apply.")
+    elif job.status == "done" and totals.reports:
         typer.echo(f"Nothing was sent. See `radobs archive diff {job.id}`, then `radobs archive apply {job.id}`.")
     raise typer.Exit(int(job.state != "done"))
 

@@ -34,6 +34,13 @@ def save(tx: Transaction, prepared: Sequence[Prepared]) -> None:
         results.replace(tx, [each.result for each in fresh.values() if each.result and each.id not in held])
 
 
+def remove(tx: Transaction, report_ids: Sequence[str]) -> None:
+    for some in slices(report_ids):
+        tx.execute(delete(staged).where(staged.c.id.in_(some)))
+        tx.execute(delete(names).where(names.c.report_id.in_(some)))
+        results.remove(tx, some)
+
+
 def replan(tx: Transaction, report_id: str, now: float) -> None:
     mark_stale(tx, reports.c.id == report_id, now)
 

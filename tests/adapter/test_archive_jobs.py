@@ -177,6 +177,17 @@ def test_any_accession_can_be_stored_and_found_again(site, accession):
     assert (site.apply(jobs[1]).sending.applied, len(flat(site.database))) == (1, 1)
 
 
+def test_a_table_that_is_run_again_with_more_options_counts_once(site):
+    path = site.folder / "ris.csv"
+    path.write_text(f"Accession,MRN,Exam date,Report\nA1,{site.patient},2024-03-21 09:30,{EFFUSION}\n")
+    systems = {"accession_system": "urn:oid:2.999.5", "patient_system": MRN}
+    for options in ({}, {"timezone": "UTC"}, systems, systems):
+        job = run(site.database, site.settings, path, **options)
+        assert flat(site.database) == [("A1", FLUID)]
+    site.apply(job)
+    assert (site.chart(), flat(site.database)) == ([(EFFUSION, "preliminary")], [("A1", FLUID)])
+
+
 def test_a_remap_recodes_what_only_an_archive_has_and_sends_none_of_it(site, analyzer, monkeypatch):
     site.run(site.oru(EFFUSION))
     rules = files.read(b"action,key\nsuppress,pleural_effusion", "a.csv")

@@ -62,6 +62,7 @@ def test_the_commands(tmp_path, database, archive):
     assert "has no text" in archive("show", 2).output
     assert "A1" in archive("diff", 2, "--reports").output
     assert "effusion" in archive("diff", 2).output
+    assert "nothing to apply" in archive("apply", 1).output
     applied = archive("apply", 2)
     assert (applied.exit_code, "radobs serve" in applied.output) == (1, True)
     assert "apply paused" in archive("pause", 2).output
@@ -75,6 +76,7 @@ def test_the_commands(tmp_path, database, archive):
     ]
     for wrong in (("show", 9), ("apply", 2), ("run", path, "--device", "tpu"), ("run", tmp_path / "none")):
         assert archive(*wrong).exit_code == 2
+    assert archive("run", hl7_file(tmp_path / "empty.hl7", oru("", accession="A3"))).exit_code == 1
     assert "PostgreSQL" in archive("run", path, "--scheduler", f"tcp://{HOST}:{free_port()}").output
 
 

@@ -24,6 +24,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     raw: bytes
     position: int  # among the reports of `raw`
     content: Content
+    research_name: Alias | None = None  # what a run without the systems of its numbers called it
 
 
 class _Answers(Answers):
@@ -37,10 +38,7 @@ class _Answers(Answers):
 def entries(piece: Piece, options: Options) -> list[Entry]:
     answers = _Answers(piece.fetched)
     found = files.items(piece, options.feed, options.layout, answers, options.patient_system)
-    return [
-        Entry(place=piece.place, raw=piece.raw, position=position, content=_content(item, piece, answers, options))
-        for position, item in enumerate(found)
-    ]
+    return [_entry(piece, n, item, _content(item, piece, answers, options)) for n, item in enumerate(found)]
 
 
 def passed_over(report: Report, selection: Selection) -> str | None:
@@ -53,6 +51,18 @@ def passed_over(report: Report, selection: Selection) -> str | None:
     early = selection.since and day < selection.since.isoformat()[: len(day)]
     late = selection.until and day > selection.until.isoformat()
     return "its exam is outside the dates" if early or late else None
+
+
+def _entry(piece: Piece, position: int, item: Item, content: Content) -> Entry:
+    entry = Entry(place=piece.place, raw=piece.raw, position=position, content=content)
+    if (
+        piece.kind != "hl7"
+        and isinstance(item.content, Report)
+        and isinstance(content, Report)
+        and not content.obstacle
+    ):
+        return replace(entry, research_name=_for_research(item.content, item, piece).aliases[0])
+    return entry
 
 
 def _content(item: Item, piece: Piece, answers: Answers, options: Options) -> Content:
@@ -81,8 +91,9 @@ def _for_research(report: Report, item: Item, piece: Piece) -> Report:
     values = [*(each.value for each in report.patient.identifiers), *filter(None, [report.patient.resource_id])]
     own = next((alias.value for alias in report.aliases if alias.kind == "resource"), str(item.id))
     if own == piece.place and piece.kind == "json":  # it has no id, and two bare rows may well have the same words
-        own = digest([report.text, "" if values and report.effective else piece.place])
-    alias = Alias(kind="document", issuer=f"{piece.file}#{digest([values, report.effective])[:16]}", value=own)
+        own = digest([report.text, report.effective if values and report.effective else piece.place])
+    day = (report.effective or "")[:10]  # whether the time is kept depends on the options
+    alias = Alias(kind="document", issuer=f"{piece.file}#{digest([values, day])[:16]}", value=own)
     patient = Patient(identifiers=tuple(Identifier(system=None, value=value) for value in values))
     given = None if item.id == piece.place else Identifier(system=None, value=str(item.id))
     return replace(report, aliases=(alias,), patient=patient, identifier=report.identifier or given)
