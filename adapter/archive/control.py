@@ -110,7 +110,10 @@ def finished(tx: Transaction, job: Job, rate: float) -> Job:
 
 
 def out_of_date(job: Job, what: str) -> str:
-    return f"job {job.id} did not run with the service's {what}, so its diff is not what would be sent: run a new job"
+    return (
+        f"job {job.id} did not run with the service's {what}, so its diff is not what would be sent: "
+        f"run a new job, or first give the service the job's {what}"
+    )
 
 
 def service_runs(database: Database) -> bool:

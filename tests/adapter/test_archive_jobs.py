@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from sqlalchemy import update
 
+from adapter.access import audit
 from adapter.archive import applier, control, grouping, pools, runner, wording, worker
 from adapter.archive.batch import Arrived
 from adapter.archive.sources import selection
@@ -23,6 +24,8 @@ from adapter.mapping import remap, versions
 from adapter.outbound.fhir_server import FhirServer
 from adapter.report import Alias, Report
 from adapter.research.cohort import Cohort
+from adapter.review.deciding import decide
+from adapter.review.opening import open_report
 from adapter.settings import MAIN, Destination, Settings
 from adapter.store import cohorts, outbox, overview, reports
 from adapter.store.schema import analyses
@@ -186,6 +189,20 @@ def test_a_table_that_is_run_again_with_more_options_counts_once(site):
         assert flat(site.database) == [("A1", FLUID)]
     site.apply(job)
     assert (site.chart(), flat(site.database)) == ([(EFFUSION, "preliminary")], [("A1", FLUID)])
+
+
+@on_sqlite
+def test_applying_leaves_a_persons_review_standing(site):
+    site.stages.send(site.oru(EFFUSION))
+    with site.database.read() as tx:
+        report_id = tx.scalar(report_rows.select())
+        [seen] = open_report(tx, report_id).view.findings
+    decide(site.database, audit.operator(), report_id, seen.id, "reject", version=seen.version)
+    site.stages.send()
+    job = site.run(site.oru(EFFUSION, PNEUMOTHORAX, status="C", minute=5))
+    assert diff(site.database, job) == [("added", "pneumothorax")]
+    site.apply(job)
+    assert site.chart() == [(PNEUMOTHORAX, "preliminary"), (EFFUSION, "entered-in-error")]
 
 
 def test_a_remap_recodes_what_only_an_archive_has_and_sends_none_of_it(site, analyzer, monkeypatch):
