@@ -59,7 +59,7 @@ def language_problem(analysis: Analysis) -> str | None:
         return None if analysis.triplets or analysis.mentions else "no statement could be read in the Chinese report"
     if analysis.language == "en":
         return None
-    return f"the report is not in English or Chinese (language: {analysis.language})"
+    return f"the report is not in English or Simplified Chinese (language: {analysis.language})"
 
 
 class Named(Struct, frozen=True, kw_only=True):

@@ -24,7 +24,8 @@ _NUMBER = r"[(（]?\d{1,2}[.、)）](?!\d)"
 _STARTS_ITEM = re.compile(rf"\s*(?:{_NUMBER}|[【①-⑳]|[^，,。]{{2,8}}[:：])")
 _SENTENCE = re.compile(rf"[^\s{LINE_END}。.](?:[^{LINE_END}。.]|(?<=\d)\.(?=\d)|(?<=\d)(?<![^\W\d]\d)(?<!\d\d)\.)*")
 _CLAUSE_END = re.compile("[，,；;]")
-_NARROWEST_WRAP = 30  # characters
+_UNFINISHED = ("未", "无", "见", "及", "、", "，", ",", "考虑", "未见明显", "无明显", "未见明确", "约")
+_NARROWEST_WRAP = 24  # characters
 _ENOUGH = 70
 _LONGEST = 160
 
@@ -55,7 +56,8 @@ def _flatten(report: str) -> str:
     flat = []
     for line, following in pairwise([*lines, ""]):
         bare = line.rstrip()
-        wrapped = len(bare) >= full and following.strip() and not _STARTS_ITEM.match(following)
+        broken = len(bare) >= full or bare.endswith(_UNFINISHED)
+        wrapped = broken and following.strip() and not _STARTS_ITEM.match(following)
         flat.append(bare.ljust(len(line), " " if wrapped else LINE_END))
     return "".join(flat)
 
