@@ -23,6 +23,7 @@ from nlp.analysis import Analysis
 
 BEING_READ = "a new version, model or mapping is being applied to it: reload in a moment"
 NOT_APPLIED = "it is from an archive job that has not been applied"
+ARCHIVE_PURGED = "the report came from an archive, and its text was purged: cohorts and timelines keep its codes"
 
 
 class Opened(Struct, frozen=True, kw_only=True):
@@ -102,7 +103,7 @@ def _staged(tx: Transaction, report_id: str) -> Opened:
     """Once it is applied, an archive's id leads to the live report."""
     staged = staging.load(tx, [report_id]).get(report_id)
     if not (staged and (versions := cases.versions_of(staged))):
-        raise MissingError("there is no such report")
+        raise MissingError(ARCHIVE_PURGED if staged else "there is no such report")
     report = standing(grouping.as_versions(versions))
     for live_id in archive_names.live_owners(tx, report.aliases).values():
         if any(each.report.text == report.text for each in reports.history(tx, live_id).versions):

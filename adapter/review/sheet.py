@@ -39,6 +39,7 @@ class Sheet(Struct, frozen=True, kw_only=True):
     exam_time: str | None
     status: str
     closed: str | None  # why it cannot be reviewed
+    purged: bool
     remap_due: bool  # it is shown under the mappings in force, but was written under others
     analysis: View
     deliveries: tuple[Delivery, ...] = ()
@@ -49,7 +50,10 @@ def read(database: Database, settings: Settings, by: Actor, report_id: str) -> S
         found = open_report(tx, report_id)
         names = found.history.destinations if found.history else ()
         deliveries = tuple(_delivery(tx, found.id, name, settings) for name in sorted(names, key=LOCAL.__eq__))
-        remap_due = bool(names) and results.coded_with(tx, found.id) not in (None, found.coder.version)
+        remap_due = bool(names and found.settled) and results.coded_with(tx, found.id) not in (
+            None,
+            found.coder.version,
+        )
     audit.record(database, by, Action.VIEW, f"report {found.id}", patient=found.report.patient.label)
     return sheet_of(found, deliveries, remap_due=remap_due)
 
@@ -64,6 +68,7 @@ def sheet_of(found: Opened, deliveries: tuple[Delivery, ...] = (), *, remap_due:
         exam_time=report.effective,
         status=report.status,
         closed=found.closed,
+        purged=bool(report.purged),
         remap_due=remap_due,
         analysis=found.view,
         deliveries=deliveries,

@@ -120,6 +120,22 @@ def test_a_viewer_searches_the_codes(viewer):
     assert "Add a rule" not in text_of(found)
 
 
+def test_a_page_that_follows_a_scan_is_one_view_and_keeps_no_session_alive(start, open_page, monkeypatch):
+    console, go_on = start(), threading.Event()
+    monkeypatch.setattr(scans, "PATIENCE", 0)
+    monkeypatch.setattr("adapter.mapping.worklist.unmapped", lambda *_: go_on.wait(30) and [])
+    monkeypatch.setattr("adapter.access.sessions.NOTE_USE_EVERY", 0)
+    page, uses = open_page(console, "viewer"), []
+    page.goto(f"{HOME}/unmapped")
+    monkeypatch.setattr("adapter.store.sessions.note_use", lambda *given: uses.append(given))
+    with page.expect_response(f"**{HOME}/unmapped"):
+        pass
+    assert (console.audited(text="unmapped"), uses) == ([("viewer", "view", "unmapped phrases")], [])
+    go_on.set()
+    expect(page.get_by_text("Nothing is unmapped")).to_be_visible(timeout=30_000)
+    assert len(console.audited(text="unmapped")) == 2
+
+
 def test_a_long_scan_holds_up_no_request_and_gives_way_to_the_next(any_database, monkeypatch):
     monkeypatch.setattr(scans, "PATIENCE", 0)
     go_on = threading.Event()

@@ -228,7 +228,7 @@ def test_from_a_cause_to_its_replay_in_a_browser(start, open_page):
     console, markup = start(), "<img src=x onerror=alert(1)>"
     page = open_page(console)
     page.goto("/console")
-    assert "nothing needs a person" in page.inner_text("main")
+    assert "nothing is stuck" in page.inner_text("main")
     console.send(*(oru(markup, patient=f"W{n}^^^NOWHERE", accession=f"W{n}") for n in range(3)))
     page.get_by_role("link", name="Refresh").click()
     page.locator("#parked a").click()

@@ -44,6 +44,7 @@ def test_the_console_and_its_file_draw_the_same(start, open_page, tmp_path):
     viewer = console.person("viewer")
     assert "No signed Chinese reports yet" in text_of(viewer.get("/console/network"))
     assert console.api.get("/api/network").status_code == 404
+    open_page(console, "viewer").goto("/console/network")  # with nothing to draw, no script may fail
     store(console.database, *examples())
     assert "No Chinese report meets" in text_of(viewer.submit("/console/search", _to="/console/network", modality="CT"))
     assert "unknown concept" in text_of(viewer.submit("/console/search", _to="/console/network", concept="xq")).lower()
