@@ -7,7 +7,7 @@ from typing import TypeVar
 from nlp.analysis import Mention, Recommendation
 from nlp.training.markup import Mark, Passage
 
-T = TypeVar("T", Mention, Recommendation)
+T = TypeVar("T", bound=Mention | Recommendation)
 
 
 @dataclass(frozen=True)
