@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from adapter import pipeline
 from adapter.digest import digest
+from adapter.errors import StoreError
 from adapter.identity.versions import standing
 from adapter.logs import log, log_failure
 from adapter.mapping.versions import Version, in_force
@@ -42,7 +43,9 @@ class Planner:
             report, analysis = current[history.id], analyses.get(history.id)
             try:
                 self._commit(history, report, analysis, self._plan(history, report, analysis))
-            except Exception as error:  # if the store is at fault and not the report, parking it fails too
+            except StoreError:  # no fault of the report's
+                raise
+            except Exception as error:
                 log_failure("planning failed", error, report=history.id)
                 self._commit(history, report, None, Plan(problem=f"coding failed with {type(error).__name__}"))
         return bool(histories)

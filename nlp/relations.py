@@ -87,8 +87,11 @@ class Relations:
         """A flat denial in one section of what another asserts. "No other", "no large" and "no new" deny less."""
         said, denied = (j, i) if self.mentions[i].certainty == "absent" else (i, j)
         a, b = self.mentions[said], self.mentions[denied]
-        if (a.certainty, b.certainty) != ("present", "absent") or a.section == b.section or b.says_nothing_new:
+        if (a.certainty, b.certainty) != ("present", "absent") or b.says_nothing_new:
             return False
+        if a.section == b.section:  # one section goes from place to place, so only the very same words conflict
+            same = (a.side, a.site, a.phrase.lower()) == (b.side, b.site, b.phrase.lower())
+            return same and b.side is not None and not HAN.search(b.phrase) and not self._is_another(denied)
         kin = (self.mentions[k] for k in self.kin(denied))
         restated = any(m.section == b.section and m.certainty != "absent" for m in kin)
         flat = b.phrase.lower().removeprefix(f"{b.side} ") == " ".join(b.text.lower().split())

@@ -81,11 +81,6 @@ def _standing(versions: Sequence[Version]) -> Report:
     return report
 
 
-def from_archive(versions: Sequence[Version]) -> bool:
-    """Whether the last word on the report is an archive's, so that nothing in it is news."""
-    return bool(versions) and not max(_behind_live(versions), key=_rank).live
-
-
 def _behind_live(versions: Sequence[Version]) -> Sequence[Version]:
     """An archive's version counts only if it was made after the live text. Its time of sending may be an export's."""
     texts = [each for each in versions if each.live and not each.report.addendum_only and not each.report.confirms]

@@ -47,10 +47,9 @@ def lines_of(resources: Sequence[Json], to: OruDestination) -> list[Line]:
     observations = [each for each in resources if each["resourceType"] == "Observation"]
     found = [line for each in observations for line in _finding(each, devices[each["device"]["reference"]], to)]
     accessions = [order["identifier"]["value"] for each in observations[:1] for order in each.get("basedOn", ())]
+    statuses = sorted((line.status for line in found), key=lambda status: status != to.statuses.machine_read)
     return found + [
-        Line(
-            kind="ST", code=_ACCESSION, sub_id=str(number), value=fitted(value, _LONGEST_STRING), status=found[0].status
-        )
+        Line(kind="ST", code=_ACCESSION, sub_id=str(number), value=fitted(value, _LONGEST_STRING), status=statuses[0])
         for number, value in enumerate(accessions, 1)
     ]
 

@@ -19,7 +19,6 @@ from adapter.archive import applier, control, grouping, pools, runner, wording, 
 from adapter.archive.batch import Arrived
 from adapter.archive.sources import selection
 from adapter.errors import SetupError
-from adapter.identity.versions import from_archive
 from adapter.mapping import remap, versions
 from adapter.outbound.fhir_server import FhirServer
 from adapter.report import Alias, Report
@@ -62,8 +61,7 @@ class Site:
             return [each.study for each in cohorts.stream(tx, Cohort())]
 
     def from_archive(self):
-        with self.database.read() as tx:
-            return from_archive(reports.history(tx, tx.scalar(report_rows.select())).versions)
+        return self.studies()[0].source == "archive"
 
 
 @pytest.fixture

@@ -129,3 +129,9 @@ def test_the_spacy_component_is_found_by_name():
 def test_a_bare_impression_is_a_finding_and_not_held(analyzer, name, form, certainty):
     finding = analyzer.analyze([f"IMPRESSION: {form.format(name)}"])[0].findings[-1]
     assert (finding.phrase.lower(), finding.certainty, finding.held) == (name.lower(), certainty, None)
+
+
+def test_a_section_that_contradicts_itself_is_held():
+    texts = [f"There is a right pleural effusion. There is no {side} pleural effusion." for side in ("right", "left")]
+    held = [{finding.held for finding in each.findings} for each in Analyzer(threads=1).analyze(texts)]
+    assert held == [{"contradicted"}, {None}]
