@@ -89,7 +89,7 @@ def cluster(order: Order, address: str) -> Iterator[Pool]:
     try:
         client = import_module("distributed").Client(address, timeout=10, set_as_default=False)
     except ImportError as error:
-        raise SetupError("a cluster needs Dask: pip install 'radobs[cluster]'") from error
+        raise SetupError("a cluster needs Dask: in the radobs folder, run pip install '.[cluster]'") from error
     except (OSError, ValueError, TypeError) as error:
         raise SetupError(f"cannot reach the Dask scheduler at {address}: {error}") from error
     with client:

@@ -114,5 +114,5 @@ def _postgres(url: SecretStr, label: str) -> "Postgres":
     try:
         from adapter.store.postgres import Postgres
     except ImportError as error:
-        raise SetupError("`database_url` needs the PostgreSQL driver: pip install 'radobs[postgres]'") from error
+        raise SetupError("`database_url` needs psycopg: in the radobs folder, run pip install '.[postgres]'") from error
     return Postgres(url.get_secret_value(), label)

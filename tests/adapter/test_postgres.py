@@ -63,7 +63,7 @@ def test_a_wrong_url_is_explained_without_its_password(postgres, url, words):
 def test_a_missing_driver_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "adapter.store.postgres", raising=False)
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    assert "radobs[postgres]" in radobs("status", url=f"postgresql://{HOST}/radobs").output
+    assert ".[postgres]" in radobs("status", url=f"postgresql://{HOST}/radobs").output
 
 
 def test_a_database_that_cannot_hold_every_character_is_refused(postgres):
