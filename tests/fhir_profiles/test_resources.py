@@ -27,8 +27,8 @@ REPORT = Report(
 
 
 def built(injuries=None, **attributes):
-    mention = Mention(phrase="nodule", text="nodule", start=20, end=26, sentence=(8, 27))
     finding = Finding(**{"phrase": "odd nodule", "mentions": (0,)} | attributes)
+    mention = Mention(phrase="nodule", text="nodule", start=20, end=26, sentence=(8, 27), injury=finding.injury)
     analysis = Analysis(
         text=TEXT, language="en", model="m", mentions=(mention,), findings=(finding,), brain_injuries=injuries
     )
