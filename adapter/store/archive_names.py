@@ -16,6 +16,7 @@ from adapter.store.text import key
 
 AT_ONCE = 5000  # a statement takes a limited number of parameters
 SAME_NAME = and_(*(names.c[part] == aliases.c[part] for part in Alias.__struct_fields__))
+_COPIES = select(names.c.report_id).join_from(aliases, names, SAME_NAME).where(aliases.c.report_id == bindparam("live"))
 
 
 def add(tx: Transaction, owned: Iterable[tuple[Alias, str]]) -> None:
@@ -37,8 +38,7 @@ def held(tx: Transaction, staged_ids: Collection[str]) -> set[str]:
 
 def give_way(tx: Transaction, report_id: str) -> None:
     """A live report's results take the place of those that an archive stored under any of its names."""
-    same = select(names.c.report_id).join_from(aliases, names, SAME_NAME).where(aliases.c.report_id == report_id)
-    if copies := tx.scalars(same).all():
+    if copies := tx.scalars(_COPIES, {"live": report_id}).all():
         results.remove(tx, copies)
 
 

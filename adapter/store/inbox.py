@@ -18,10 +18,12 @@ Name = tuple[Literal["patient", "accession"], str]
 
 UNPURGED = func.length(messages.c.raw) > 0
 
-# Built once, as the sender waits for them.
+# Built once, as senders wait for them.
 _FIND = select(messages.c.id).where(messages.c.feed == bindparam("feed"), messages.c.digest == bindparam("digest"))
 _ADD = insert(messages).returning(messages.c.id)
 _TALLY = update(tallies).where(tallies.c.feed == bindparam("name")).values(messages=tallies.c.messages + 1)
+_MARK = update(messages).where(messages.c.id == bindparam("message"))
+_UNNAME = delete(message_names).filter_by(message_id=bindparam("message"))
 
 
 class Message(Struct, frozen=True, kw_only=True):
@@ -48,12 +50,12 @@ def unread(tx: Transaction, limit: int) -> list[Message]:
 
 
 def mark(tx: Transaction, message_id: int, state: State, reason: str | None) -> None:
-    tx.execute(update(messages).where(messages.c.id == message_id).values(state=state, reason=reason))
+    tx.execute(_MARK, {"message": message_id, "state": state, "reason": reason})
 
 
 def name(tx: Transaction, message_id: int, names: Iterable[Name]) -> None:
     """Sets the numbers that a search finds it by."""
-    tx.execute(delete(message_names).filter_by(message_id=message_id))
+    tx.execute(_UNNAME, {"message": message_id})
     rows = [
         {"message_id": message_id, "position": position, "kind": kind, "value": value, "folded": value.casefold()}
         for position, (kind, value) in enumerate(dict.fromkeys(names))

@@ -10,6 +10,8 @@ from adapter.store.database import Transaction
 from adapter.store.schema import overlays
 from mappings.overlay import Rule
 
+_LATEST = select(func.max(overlays.c.number))
+
 
 class Edition(Struct, frozen=True, kw_only=True):
     """Who made a version, when and why."""
@@ -24,7 +26,7 @@ class Edition(Struct, frozen=True, kw_only=True):
 
 def latest(tx: Transaction) -> int:
     """0 stands for the shipped tables alone."""
-    return tx.scalar(select(func.max(overlays.c.number))) or 0
+    return tx.scalar(_LATEST) or 0
 
 
 def rules(tx: Transaction, number: int) -> tuple[Rule, ...] | None:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, json
 from msgspec.structs import asdict, replace
-from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, exists, func, select, update
 
 from adapter.digest import digest
 from adapter.errors import UnreadableError
@@ -15,13 +15,33 @@ from adapter.identity.versions import Version
 from adapter.report import Alias, Patient, Report
 from adapter.review.records import Review
 from adapter.store import reviews
-from adapter.store.bulk import upsert
+from adapter.store.bulk import insert_all, upsert
 from adapter.store.database import Transaction
 from adapter.store.schema import aliases, analyses, findings, messages, reports, versions
 from adapter.store.schema.reviews import heard
 from adapter.store.text import key
 from adapter.takes import Takes
 from nlp.analysis import Analysis
+
+# Built once: that costs more than running them, and senders wait for the writer meanwhile.
+_REPORT = bindparam("report")
+_OUTDATE = update(reports).values(
+    revision=reports.c.revision + 1, stale_since=func.coalesce(reports.c.stale_since, bindparam("now"))
+)
+_OUTDATE_ONE = _OUTDATE.where(reports.c.id == _REPORT)
+_IF_UNCHANGED = update(reports).where(reports.c.id == _REPORT, reports.c.revision == bindparam("read_at"))
+_FORGET_VERSIONS = delete(versions).where(versions.c.message_id == bindparam("message")).returning(versions.c.report_id)
+_OWNER = select(aliases.c.report_id).filter_by(**{part: bindparam(part) for part in Alias.__struct_fields__})
+_HEAD = select(reports, heard.c.news).outerjoin(heard).where(reports.c.id == _REPORT)
+_VERSIONS = (
+    select(versions, messages.c.received)
+    .join(messages)
+    .where(versions.c.report_id == _REPORT)
+    .order_by(versions.c.message_id, versions.c.position)
+)
+_LIVE = select(findings).where(findings.c.report_id == _REPORT, ~findings.c.retired).order_by(findings.c.position)
+_ANALYSIS = select(analyses.c.body).filter_by(report_id=_REPORT, input=bindparam("input"), model=bindparam("model"))
+_FORGET_ANALYSIS = delete(analyses).filter_by(report_id=_REPORT)
 
 
 class History(Struct, frozen=True, kw_only=True):
@@ -56,14 +76,13 @@ class Analysed(Struct, frozen=True, kw_only=True):
 def add_version(tx: Transaction, message_id: int, position: int, report: Report, now: float) -> None:
     report_id = _identify(tx, report)
     row = {"message_id": message_id, "position": position, "report_id": report_id, "body": json.encode(report)}
-    tx.execute(insert(versions), row)
-    mark_stale(tx, reports.c.id == report_id, now)
+    insert_all(tx, versions, [row])
+    tx.execute(_OUTDATE_ONE, {"report": report_id, "now": now})
 
 
 def forget_versions(tx: Transaction, message_id: int, now: float) -> None:
     """Before a message is read again."""
-    statement = delete(versions).where(versions.c.message_id == message_id).returning(versions.c.report_id)
-    if affected := tx.scalars(statement).all():
+    if affected := tx.scalars(_FORGET_VERSIONS, {"message": message_id}).all():
         mark_stale(tx, reports.c.id.in_(affected), now)
 
 
@@ -91,8 +110,7 @@ def any_from(tx: Transaction, server: str) -> bool:
 
 
 def mark_stale(tx: Transaction, which: ColumnElement[bool], now: float) -> int:
-    since = func.coalesce(reports.c.stale_since, now)
-    return tx.execute(update(reports).where(which).values(revision=reports.c.revision + 1, stale_since=since)).rowcount
+    return tx.execute(_OUTDATE.where(which), {"now": now}).rowcount
 
 
 def reissue(tx: Transaction, report_id: str, now: float) -> None:
@@ -109,7 +127,7 @@ def stale(tx: Transaction, limit: int) -> list[History]:
 
 
 def history(tx: Transaction, report_id: str) -> History:
-    row = tx.execute(select(reports, heard.c.news).outerjoin(heard).where(reports.c.id == report_id)).one()
+    row = tx.execute(_HEAD, {"report": report_id}).one()
     return History(
         id=row.id,
         revision=row.revision,
@@ -141,8 +159,7 @@ def analysed(tx: Transaction, after: str, limit: int) -> list[Analysed]:
 
 def revise(tx: Transaction, history: History, now: float) -> History | None:
     """For a new plan of the same text. None if the report has changed since `history` was read."""
-    unchanged = and_(reports.c.id == history.id, reports.c.revision == history.revision)
-    revised = tx.execute(update(reports).where(unchanged).values(revision=history.revision + 1, planned=now)).rowcount
+    revised = _set_if_unchanged(tx, history, {"revision": history.revision + 1, "planned": now})
     return replace(history, revision=history.revision + 1) if revised else None
 
 
@@ -163,8 +180,7 @@ def settle(
         "patient": json.encode(report.patient),
         "accession": report.accession,
     }
-    unchanged = and_(reports.c.id == history.id, reports.c.revision == history.revision)
-    if settled := bool(tx.execute(update(reports).where(unchanged).values(values)).rowcount):
+    if settled := _set_if_unchanged(tx, history, values):
         upsert(tx, heard, [{"report_id": history.id, "news": None if problem else history.news}])
     return settled
 
@@ -179,52 +195,50 @@ def save_findings(tx: Transaction, history: History, live: Mapping[str, Signatur
             tx.execute(update(findings).where(findings.c.id == finding_id).values(values))
         else:
             new.append(values | {"id": finding_id, "report_id": history.id, "retired": False})
-    if new:
-        tx.execute(insert(findings), new)
+    insert_all(tx, findings, new)
 
 
 def analysis(tx: Transaction, report_id: str, analysed: str, model: str) -> Analysis | None:
-    same = and_(analyses.c.report_id == report_id, analyses.c.input == analysed, analyses.c.model == model)
-    body = tx.scalar(select(analyses.c.body).where(same))
+    body = tx.scalar(_ANALYSIS, {"report": report_id, "input": analysed, "model": model})
     return json.decode(body, type=Analysis) if body else None
 
 
 def save_analysis(tx: Transaction, report_id: str, analysed: str, result: Analysis) -> None:
-    tx.execute(delete(analyses).where(analyses.c.report_id == report_id))
+    tx.execute(_FORGET_ANALYSIS, {"report": report_id})
     row = {"report_id": report_id, "input": analysed, "model": result.model, "body": json.encode(result)}
-    tx.execute(insert(analyses), row)
+    insert_all(tx, analyses, [row])
+
+
+def _set_if_unchanged(tx: Transaction, history: History, values: Mapping[str, object]) -> bool:
+    return bool(tx.execute(_IF_UNCHANGED, {"report": history.id, "read_at": history.revision, **values}).rowcount)
 
 
 def _identify(tx: Transaction, report: Report) -> str:
     names = [
         asdict(each) | {"issuer": key(each.issuer), "value": key(each.value)} for each in dict.fromkeys(report.aliases)
     ]
-    matches = [and_(*(aliases.c[column] == value for column, value in name.items())) for name in names]
-    known = tx.execute(select(aliases).where(or_(*matches))).all()
-    owners = sorted({row.report_id for row in known})
+    known = [tx.scalar(_OWNER, name) for name in names]
+    owners = sorted(set(filter(None, known)))
     if len(owners) > 1:
         raise UnreadableError(f"its numbers belong to different reports: {', '.join(owners)}")
     report_id: str = owners[0] if owners else str(uuid.uuid4())
     if not owners:
-        tx.execute(insert(reports), {"id": report_id, "revision": 0})
-    taken = {(row.kind, row.issuer, row.value) for row in known}
-    if new := [name | {"report_id": report_id} for name in names if tuple(name.values()) not in taken]:
-        tx.execute(insert(aliases), new)
+        insert_all(tx, reports, [{"id": report_id, "revision": 0}])
+    new = [name for name, owner in zip(names, known, strict=True) if not owner]
+    insert_all(tx, aliases, [name | {"report_id": report_id} for name in new])
     return report_id
 
 
 def _versions(tx: Transaction, report_id: str) -> tuple[Version, ...]:
-    query = select(versions, messages.c.received).join(messages).where(versions.c.report_id == report_id)
     return tuple(
         Version(
             report=json.decode(row.body, type=Report),
             arrival=row.message_id,
             received=datetime.fromtimestamp(row.received, UTC),
         )
-        for row in tx.execute(query.order_by(versions.c.message_id, versions.c.position))
+        for row in tx.execute(_VERSIONS, {"report": report_id})
     )
 
 
 def _live_findings(tx: Transaction, report_id: str) -> dict[str, Signature]:
-    query = select(findings).where(findings.c.report_id == report_id, ~findings.c.retired).order_by(findings.c.position)
-    return {row.id: json.decode(row.signature, type=Signature) for row in tx.execute(query)}
+    return {row.id: json.decode(row.signature, type=Signature) for row in tx.execute(_LIVE, {"report": report_id})}

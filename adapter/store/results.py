@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, json
 from msgspec.structs import asdict
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 
 from adapter.results import Result
 from adapter.store.bulk import insert_all
@@ -21,6 +21,11 @@ from adapter.store.schema.results import (
 
 _AT_ONCE = 5000  # reports; a statement takes a limited number of parameters
 
+# Built once, as they run for each report.
+_AMONG = studies.c.report_id.in_(bindparam("reports", expanding=True))
+_NUMBERS = select(studies.c.number, studies.c.report_id).where(_AMONG)
+_REMOVE = delete(studies).where(_AMONG).returning(studies.c.number)
+
 
 def replace(tx: Transaction, records: Sequence[Result]) -> None:
     """Of two records of one report, the last counts."""
@@ -28,7 +33,7 @@ def replace(tx: Transaction, records: Sequence[Result]) -> None:
         by_report = {each.study.report_id: each for each in records[start : start + _AT_ONCE]}
         remove(tx, by_report)
         insert_all(tx, studies, [asdict(each.study) for each in by_report.values()])
-        numbers = tx.execute(select(studies.c.number, studies.c.report_id).where(studies.c.report_id.in_(by_report)))
+        numbers = tx.execute(_NUMBERS, {"reports": [*by_report]})
         numbered = [(number, by_report[report_id]) for number, report_id in sorted(map(tuple, numbers))]
         insert_all(tx, study_findings, [row for each in numbered for row in _finding_rows(*each)])
         insert_all(tx, study_injuries, [row for each in numbered for row in _injury_rows(*each)])
@@ -40,8 +45,7 @@ def replace(tx: Transaction, records: Sequence[Result]) -> None:
 
 
 def remove(tx: Transaction, report_ids: Collection[str]) -> None:
-    removal = delete(studies).where(studies.c.report_id.in_(report_ids)).returning(studies.c.number)
-    if numbers := tx.scalars(removal).all():
+    if numbers := tx.scalars(_REMOVE, {"reports": [*report_ids]}).all():
         for table in (study_findings, study_injuries, study_recommendations, study_scores, study_triplets):
             tx.execute(delete(table).where(table.c.study.in_(numbers)))
 

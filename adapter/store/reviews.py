@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, json
 from msgspec.structs import asdict, replace
-from sqlalchemy import and_, delete, func, select, update
+from sqlalchemy import and_, bindparam, delete, func, select, update
 
 from adapter.review.records import Reason, Review, Waiting
 from adapter.store.bulk import insert_all, upsert
@@ -16,6 +16,10 @@ from adapter.store.schema.reviews import queue, reviews
 
 _ROUTINE = 2**52  # added to the place of a finding that is not critical; JavaScript can still count to it
 _LOOK_AHEAD = 100  # findings, which is more than one report has waiting
+
+# Built once, as they run for each report.
+_MADE = select(reviews.c.body).filter_by(report_id=bindparam("report")).order_by(reviews.c.number)
+_WAITING = select(queue).filter_by(report_id=bindparam("report"))
 
 
 class Queued(Struct, frozen=True, kw_only=True):
@@ -37,8 +41,7 @@ class Queued(Struct, frozen=True, kw_only=True):
 
 
 def of_report(tx: Transaction, report_id: str) -> tuple[Review, ...]:
-    query = select(reviews.c.body).filter_by(report_id=report_id).order_by(reviews.c.number)
-    return tuple(json.decode(body, type=Review) for body in tx.scalars(query))
+    return tuple(json.decode(body, type=Review) for body in tx.scalars(_MADE, {"report": report_id}))
 
 
 def save(tx: Transaction, report_id: str, made: Sequence[Review]) -> None:
@@ -60,7 +63,7 @@ def reviewed_reports(tx: Transaction, after: str, limit: int) -> list[str]:
 def set_waiting(tx: Transaction, report_id: str, waiting: Sequence[Waiting], now: float) -> None:
     """A finding that still waits keeps its place."""
     wanted = {each.finding_id: asdict(each) for each in waiting}
-    for row in tx.execute(select(queue).filter_by(report_id=report_id)).all():
+    for row in tx.execute(_WAITING, {"report": report_id}).all():
         values = wanted.pop(row.finding_id, None)
         if values is None:
             tx.execute(delete(queue).filter_by(number=row.number))
