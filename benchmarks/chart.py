@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fhir_profiles.urls import CONFIDENCE
+from fhir_profiles.urls import CONFIDENCE, SCORE_PROFILE
 from mappings import coder
 from mappings.systems import OWN
 from nlp import vocabulary
@@ -33,7 +33,7 @@ SIDES = meanings({key: CODES.value("side", key) for key in ("left", "right", "bi
 def written(bundle):
     for entry in bundle.get("entry", []):
         observation = entry["resource"]
-        if "valueCodeableConcept" in observation:
+        if "valueCodeableConcept" in observation and SCORE_PROFILE not in observation["meta"]["profile"]:
             values = [own(c.get("valueCodeableConcept", {}).get("coding", [])) for c in observation["component"]]
             yield {
                 "concept": CONCEPTS.get(own(observation["code"].get("coding", []))),
