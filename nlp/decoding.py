@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nlp import heads, sizes
+from nlp import heads, sides, sizes
 from nlp.analysis import Mention, Span
 from nlp.labels import Cue
 from nlp.layout import LINE_END, Sentence
@@ -26,10 +26,6 @@ _FIRST_COLUMNS = np.array([columns.start for columns in heads.COLUMNS.values()])
 _HEAD_OF_COLUMN = np.repeat(np.arange(len(heads.COLUMNS)), [c.stop - c.start for c in heads.COLUMNS.values()])
 _MISTAKEN = re.compile(r"\b(?:not|rather than|instead of)\s+$", re.I)  # "9 mm, not 6 mm" corrects; it does not compare
 _NAME = re.compile(r"[^\W\d]{2}")
-_ONE_SIDED = re.compile(r"(?!.*\b(?:and|left|right)\b).*(?:(?P<left>lingul)|(?P<right>middle lobe)).*", re.I)
-_ANY_SIDE = re.compile(
-    r"left|right|\b(?:[rl]t?|[rl][uml][lqez]|[rl][ampi]ca|b/l)\b|\bbi|both|either|each|lingul|middle|sin|dex", re.I
-)
 
 
 def probabilities(scores: Floats) -> Floats:
@@ -132,6 +128,8 @@ class WindowDecoder:
         if values["prior_size_mm"] and _MISTAKEN.search(self.window.text, 0, self.offsets[prior][0]):
             values |= {"prior_size_mm": (), "change": "indeterminate"}
         values["place"] = self._text(place_start, self._word_end(place_end)) if placed else None
+        words = self.report[sentence.start : sentence.end]
+        values["side"] = sides.settle(values["side"], values["place"] or "", words, self.window.text)
         return Mention(
             start=start,
             end=end,
@@ -173,10 +171,6 @@ def _consistent(values: dict[str, Any], text: str) -> dict[str, Any]:
         values["change"] = "improved"
     if values["certainty"] != "absent" and values["size_mm"] and values["prior_size_mm"]:
         values["change"] = sizes.settle(values["change"], values["size_mm"], values["prior_size_mm"], text)
-    if values["side"] and not _ANY_SIDE.search(text):
-        values["side"] = None
-    if values["side"] != "bilateral" and (lobe := _ONE_SIDED.fullmatch(values["place"] or "")):
-        values["side"] = lobe.lastgroup
     if not values["pulmonary_nodular"]:
         values["texture"] = None
     return values

@@ -76,7 +76,11 @@ def _wrap_width(lines: list[str]) -> int | None:
     if width not in _WRAP_WIDTHS:
         return None
     full = [(a, b) for a, b in pairwise(lines) if a and b and a[-1] not in ".:" and _is_full(a, b, width)]
-    return width if len(full) > 2 or any(b[0].islower() or _UNFINISHED.search(a[-12:]) for a, b in full) else None
+    return width if len(full) > 2 or any(_goes_on(b) or _UNFINISHED.search(a[-12:]) for a, b in full) else None
+
+
+def _goes_on(line: str) -> bool:
+    return line.lstrip("(")[:1].islower()
 
 
 def _is_wrapped(line: str, following: str, width: int | None) -> bool:

@@ -9,7 +9,7 @@ from nlp.layout import LINE_END, Layout, Sentence
 _ENOUGH = 330  # characters, after which a window ends before the next sentence that stands by itself
 _SHORT = 120  # a window shorter than this goes on past a paragraph's end
 LONGEST = 900
-MOST_TOKENS = 510
+_MOST_TOKENS = 255  # the encoder takes twice as many, but training hardly reaches its later positions
 _BODY, _ADVICE = "Findings: ", "Recommendation: "
 _CONTEXT = 150
 _ALWAYS_FITS = 340  # characters, with their context, even at one token each
@@ -59,7 +59,7 @@ def _starts_window(text: str, group: list[Sentence], sentence: Sentence) -> bool
 
 def _windows_of(text: str, group: list[Sentence], count: Callable[[str], int]) -> list[Window]:
     parts = list(_parts(text, group, LONGEST))
-    if any(len(part.text) > MOST_TOKENS and count(part.text) > MOST_TOKENS for part in parts):
+    if any(len(part.text) > 2 * _MOST_TOKENS and count(part.text) > _MOST_TOKENS for part in parts):
         return list(_parts(text, group, _ALWAYS_FITS))
     return parts
 

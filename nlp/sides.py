@@ -1,0 +1,34 @@
+"""Check the side that the model gives a mention against the words that could name one."""
+
+import re
+
+from nlp.labels import Side
+
+_NAMES: dict[Side, re.Pattern[str]] = {
+    "left": re.compile(r"(?<!c)left|lingul|culmen|sinist|\b(?:sin|os|\d*lt?|l[ul][lqez]|l[ampi]ca|lij)\b", re.I),
+    "right": re.compile(
+        r"(?<!b)(?<!up)right|middle lob|bronchus interm|\bdex|\b(?:dx|od|\d*rt?|r[uml][lqez]|r[ampi]ca|rij)\b", re.I
+    ),
+    "bilateral": re.compile(
+        r"\bbi(?!l[ei]|ops|ceps|-?rads)|\b(?:both|n?either|each|the two|b/?l|ou)\b|\bsymmetric", re.I
+    ),
+}
+_LOBE = re.compile(r"lingul|middle lobe", re.I)  # on one side only; "right" may just name a chamber of the heart
+_OTHER = re.compile(r"contralateral|contre-?coup|opposite|counterpart|\b(?:the other|remaining|solitary)\b", re.I)
+
+
+def settle(read: Side | None, place: str, sentence: str, window: str) -> Side | None:
+    """No side is better than one that the words do not bear out. A sentence that names its own needs no other's."""
+    placed = _named(place) if read or _LOBE.search(place) else set()
+    if len(placed) == 1 and "bilateral" not in placed and _meant(sentence) == placed:
+        return placed.pop()
+    return read if read and read in _meant(window) else None
+
+
+def _named(text: str) -> set[Side]:
+    return {side for side, words in _NAMES.items() if words.search(text)}
+
+
+def _meant(text: str) -> set[Side]:
+    named = _named(text)
+    return set(_NAMES) if named >= {"left", "right"} or (named and _OTHER.search(text)) else named
