@@ -1,5 +1,6 @@
 """The rows with no peer. Each is timed at two sizes, less its time for one report, to see that its cost is linear."""
 
+import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -68,6 +69,7 @@ def export(bench: Bench) -> Iterator[Row]:
 
 def chinese(bench: Bench) -> Iterator[Row]:
     texts = [passage.text for passage in markup.read(sorted(CHINESE.glob("*.txt")))]
+    random.Random(0).shuffle(texts)  # the files differ in the length of their passages
 
     def seconds(size: int) -> float:
         command = RADOBS, "analyze", "--format", "jsonl", "--threads", 1, bench.jsonl(distinct(texts, size))
