@@ -110,7 +110,7 @@ def main():
     print(f"{len(reports)} reports, {sum(map(len, got))} Observations, {held()}")
     print("the same concept:", figures(scored([same_concept])))
     print("or a related one:", figures(scored(lenient)))
-    for threshold in (0.85, 0.9, 0.95):
+    for threshold in (0.93, 0.95):
         print(f"held under {threshold:.2f}: ", figures(scored(lenient, threshold)), held(threshold))
 
 

@@ -9,7 +9,7 @@ from nlp.vocabulary.linking import Vocabulary
 
 T = TypeVar("T")
 
-HOLD_BELOW = 0.8  # docs/model.md gives the precision on each side of it
+HOLD_BELOW = 0.9  # docs/model.md gives the precision on each side of it
 _LAST_WORD = ("addendum", "impression", "findings")
 
 

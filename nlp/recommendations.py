@@ -16,6 +16,11 @@ _DENIED = re.compile(
     r"|\bunnecessary|\b(?:no|without) need\b|\bnot\s+(?:need|require|recommend|suggest)\b",
     re.I,
 )
+_DONE = re.compile(r"\b(?:is|are|was|were|been)\s+(?:then\s+)?(?:performed|obtained|acquired|carried out)", re.I)
+_ASKING = re.compile(
+    r"recommend|suggest|advi[sc]|propos|request|consider|should|ensure|please|important|\b(?:if|unless|until|once|when)\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +44,8 @@ def _stands(text: str, advice: Advice) -> bool:
     start, end = advice.span
     if advice.confidence < _LIKELY or (advice.confidence < _SURE and " " not in text[start:end]):
         return False
+    if (done := _DONE.search(text, start, end)) and not _ASKING.search(text, max(0, done.start() - 120), end + 60):
+        return False  # a procedure that is told, not asked for
     opening = max((each.end() for each in _CLAUSE_END.finditer(text, max(0, start - 60), start)), default=start)
     closing = _CLAUSE_END.search(text, end, end + 60)
     denials = _DENIED.finditer(text, opening, closing.start() if closing else end)

@@ -23,7 +23,7 @@ def test_a_mention_has_all_its_attributes(analyzer):
     assert (mention.certainty, mention.change, mention.significance) == ("present", "new", "significant")
     assert (mention.side, mention.size_mm, mention.texture) == ("right", (12, 8), "part_solid")
     assert (mention.concept, mention.place, mention.pulmonary_nodular) == ("pulmonary_nodule", "right upper lobe", True)
-    assert 0.8 < mention.confidence <= 1
+    assert 0.9 < mention.confidence <= 1
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,18 @@ def test_a_condition_is_kept(read):
 
 @pytest.mark.parametrize(
     "text",
-    ["Calcified granuloma. No follow-up is needed.", "Follow-up CT shows a smaller effusion.", "Correlate clinically."],
+    [
+        "Calcified granuloma. No follow-up is needed.",
+        "Follow-up CT shows a smaller effusion.",
+        "Correlate clinically.",
+        "A core biopsy is performed under ultrasound guidance.",
+        "CT of the chest is obtained in 3 planes.",
+    ],
 )
 def test_what_only_sounds_like_one(read, text):
     assert read(text).recommendations == ()
+
+
+def test_a_test_that_is_asked_for_in_the_present_tense_is_one(read):
+    (found,) = read("Right hilar mass. It is recommended that a chest CT is performed.").recommendations
+    assert found.modality == "CT"
