@@ -18,8 +18,10 @@ _STARTS_ITEM = re.compile(rf"\s*{_LIST_ITEM}")
 _UNFINISHED = re.compile(
     r"(?:,|\w-|(?<!:)(?<!: )\b(?:no|not|nor|without|of|or|and|the|an?|in|to|with|for|is|are|at|by|from))\s*$", re.I
 )
-_SENTENCE_END = re.compile(
-    r"(?<!\bvs)(?<!\bdr)(?<!\b[rl]t)(?<!\bapprox)(?<!\be\.g)(?<!\bi\.e)(?<!\bca)(?<!^\d)(?<!\s\s\d)[.?!]+\s+", re.I
+_SENTENCE_END = re.compile(  # the mark comes first, so that the rest is not tried at every character
+    r"[.?!](?<!\bvs.)(?<!\bdr.)(?<!\b[rl]t.)(?<!\bapprox.)(?<!\be\.g.)(?<!\bi\.e.)(?<!\bca.)(?<!^\d.)(?<!\s\s\d.)"
+    r"[.?!]*\s+",
+    re.I,
 )
 _LABEL = re.compile(rf"\s*(?:{_LIST_ITEM}\s*)?[^\W\d][^.:]{{1,40}}:(?!\d)|[^.]{{3,160}}:\s*$")
 

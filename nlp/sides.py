@@ -1,6 +1,7 @@
 """Check the side that the model gives a mention against the words that could name one."""
 
 import re
+from functools import lru_cache
 
 from nlp.labels import Side
 
@@ -19,16 +20,17 @@ _OTHER = re.compile(r"contralateral|contre-?coup|opposite|counterpart|\b(?:the o
 
 def settle(read: Side | None, place: str, sentence: str, window: str) -> Side | None:
     """No side is better than one that the words do not bear out. A sentence that names its own needs no other's."""
-    placed = _named(place) if read or _LOBE.search(place) else set()
+    placed = _named(place) if read or _LOBE.search(place) else frozenset()
     if len(placed) == 1 and "bilateral" not in placed and _meant(sentence) == placed:
-        return placed.pop()
+        return min(placed)
     return read if read and read in _meant(window) else None
 
 
-def _named(text: str) -> set[Side]:
-    return {side for side, words in _NAMES.items() if words.search(text)}
+def _named(text: str) -> frozenset[Side]:
+    return frozenset(side for side, words in _NAMES.items() if words.search(text))
 
 
-def _meant(text: str) -> set[Side]:
+@lru_cache(maxsize=2)  # the mentions of a window ask about the same sentence and window
+def _meant(text: str) -> frozenset[Side]:
     named = _named(text)
-    return set(_NAMES) if named >= {"left", "right"} or (named and _OTHER.search(text)) else named
+    return frozenset(_NAMES) if named >= {"left", "right"} or (named and _OTHER.search(text)) else named

@@ -44,7 +44,7 @@ class Delimiters(Struct, frozen=True, kw_only=True):
         return {"F": self.field, "S": self.component, "R": self.repetition, "E": self.escape, "T": self.subcomponent}
 
     def escaped(self, text: str) -> str:
-        return text.translate({ord(mark): self.escape + code + self.escape for code, mark in self.by_letter().items()})
+        return text.translate(_escape_table(self))
 
 
 class Segment(Struct, frozen=True, kw_only=True):
@@ -68,6 +68,8 @@ class Segment(Struct, frozen=True, kw_only=True):
         return self.part(self.raw(field).partition(self.delimiters.repetition)[0], component, subcomponent)
 
     def part(self, repetition: str, component: int = 1, subcomponent: int = 1) -> str:
+        if not repetition:
+            return ""
         whole = _nth(repetition.split(self.delimiters.component, component), component)
         value = _nth(whole.split(self.delimiters.subcomponent, subcomponent), subcomponent).strip()
         return "" if value == '""' else self.unescaped(value)
@@ -122,7 +124,7 @@ def echoed(source: Segment) -> str:
     marks = source.delimiters
 
     def converted(value: str, separators: list[tuple[str, str]]) -> str:
-        if not separators:
+        if not (separators and value):
             return value if value == '""' else escaped(source.unescaped(value))
         (theirs, ours), *inner = separators
         return ours.join(converted(part, inner) for part in value.split(theirs))
@@ -174,6 +176,11 @@ def _ends_text(line: str, segments: list[list[str]], separator: str) -> bool:
     if line[3:9] != separator * 6 or not line[9:10].isalpha() or line.startswith(("OBX", "OBR", "ORC", "PID", "Z")):
         return False
     return segments[-1][0].startswith("OBX") and segments[-1][0].count(separator) == 5
+
+
+@lru_cache
+def _escape_table(marks: Delimiters) -> dict[int, str]:
+    return {ord(mark): marks.escape + code + marks.escape for code, mark in marks.by_letter().items()}
 
 
 @lru_cache
