@@ -17,7 +17,7 @@ demo: install
 dev: .venv/installed-dev
 
 test: test-programs dev $(SEKMET)/bin/sekmet $(OIDC)/bin/oidc-provider-mock $(R4_CORE)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 # The tests start a PostgreSQL server and a browser of their own.
 test-programs:

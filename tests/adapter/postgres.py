@@ -72,8 +72,12 @@ class PostgresServer:
         self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
     def disconnect(self, url: str) -> None:
-        name = url.rpartition("/")[2]
-        self.execute(f"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}'")
+        """All at once: a wait after each would leave time to take a lock on a connection that is about to end."""
+        end = "SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            ended = [pid for pid, _ in connection.execute(end, [url.rpartition("/")[2]])]
+            left = "SELECT 1 FROM pg_stat_activity WHERE pid = ANY(%s)"
+            until(lambda: not connection.execute(left, [ended]).rowcount)
 
     def execute(self, statement: str) -> None:
         with psycopg.connect(self.url(), autocommit=True) as connection:

@@ -20,7 +20,7 @@ COMMANDS = get_command(app)
 def resolved(words):
     """The command that the first words name, and the other words."""
     command = COMMANDS
-    while words and hasattr(command, "commands"):
+    while words and hasattr(command, "commands") and not words[0].startswith("-"):
         command, words = command.commands[words[0]], words[1:]
     return command, list(words)
 
