@@ -28,7 +28,8 @@ def passed_over(report: DiagnosticReport) -> str | None:
     if _NOTE.search(report.code.name) and not _RADIOLOGY.search(report.code.name):
         return "it is a clinical note (code)"
     codes = {coding.code for category in report.categories for coding in category.coding}
-    names = " ".join(category.name for category in report.categories)
+    wordings = (name for each in report.categories for name in (each.text, *(coding.display for coding in each.coding)))
+    names = " ".join(dict.fromkeys(filter(None, wordings)))
     if "RAD" in codes or _RADIOLOGY.search(names):
         return None
     if codes & LABORATORY:

@@ -165,6 +165,7 @@ def test_the_patient_is_looked_up_for_one_system_only():
     [
         ({"category": [{"coding": [{"code": "LAB"}]}]}, "laboratory"),
         ({"category": [{"text": "Surgical Pathology"}]}, "not radiology"),
+        ({"category": [{"text": "Heart lab", "coding": [{"display": "Cardiology"}]}]}, "not radiology"),
         ({"specimen": [{"reference": "Specimen/1"}]}, "specimen"),
         ({"category": [{"text": "Radiology"}], "code": {"text": "Progress note"}}, "clinical note"),
         ({"code": {"coding": [{"system": "http://ehr.example/99RADOBS"}]}, "status": "cancelled"}, "echo"),
