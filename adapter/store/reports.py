@@ -24,7 +24,7 @@ from adapter.takes import Takes
 from nlp.analysis import Analysis
 
 # Built once: that costs more than running them, and senders wait for the writer meanwhile.
-_REPORT: ColumnElement[int] = bindparam("report")
+_REPORT: ColumnElement[str] = bindparam("report")
 _OUTDATE = update(reports).values(
     revision=reports.c.revision + 1, stale_since=func.coalesce(reports.c.stale_since, bindparam("now"))
 )
