@@ -2,8 +2,10 @@
 
 import random
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from nlp.analysis import Span
 from nlp.training.markup import Mark, Passage
@@ -24,8 +26,15 @@ _TERSE = {
         *("cannot exclude {}", "cannot rule out {}", "concern for {}", "suspicious for {}", "{} not excluded"),
     ),
 }
+_USUALLY = 0.85
 
-Kind = tuple[object, ...]
+
+class Kind(NamedTuple):
+    significance: str | None  # None if negated: "no pneumonia" is insignificant, but pneumonia is not
+    others: tuple[object, ...]
+
+
+Names = dict[Kind, list[str]]
 
 
 def join(passages: Sequence[Passage], rng: random.Random) -> Passage:
@@ -59,7 +68,7 @@ def _is_body(passage: Passage) -> bool:
     return bool(passage.mentions or passage.recommendations or _NORMAL.search(passage.text))
 
 
-def terse(passages: Sequence[Passage], rng: random.Random) -> Iterator[Passage]:
+def terse(passages: Sequence[Passage], names: Names, rng: random.Random) -> Iterator[Passage]:
     """Some mentions as an impression would put them: "Pneumonia." Prose alone teaches that this is the history."""
     for passage in passages:
         for mark in passage.mentions:
@@ -69,31 +78,44 @@ def terse(passages: Sequence[Passage], rng: random.Random) -> Iterator[Passage]:
                 age = mark.values["acuity"] if rng.random() < 0.7 else None
                 form = rng.choice(_TERSE[certainty]).format(f"{age} {{}}" if age else "{}")
                 said = {"certainty": certainty, "acuity": age, "change": "indeterminate", "side": None, "texture": None}
+                values = mark.values | said
+                if name.lower() not in names.get(_kind(mark), ()):
+                    del values["significance"]  # it came from the words that are now gone
                 start, text = form.index("{"), f"{form.format(name)}."
-                yield Passage(text[0].upper() + text[1:], [Mark((start, start + len(name)), mark.values | said)])
+                yield Passage(text[0].upper() + text[1:], [Mark((start, start + len(name)), values)])
 
 
-def names_by_kind(passages: Iterable[Passage]) -> dict[Kind, list[str]]:
-    """The names of findings, grouped so that one can stand for another with no label changed."""
-    names: dict[Kind, set[str]] = {}
+def names_by_kind(passages: Iterable[Passage]) -> Names:
+    """The names of findings, grouped so that one can stand for another with no label changed.
+
+    A name such as "opacity", whose significance depends on its sentence, stands only for negated ones.
+    """
+    kinds: dict[str, list[Kind]] = {}
     for passage in passages:
         for mark in passage.mentions:
             if _is_plain_name(passage, mark):
-                names.setdefault(_kind(mark), set()).add(passage.text[slice(*mark.span)].lower())
-    return {kind: sorted(each) for kind, each in names.items()}
+                kinds.setdefault(passage.text[slice(*mark.span)].lower(), []).append(_kind(mark))
+    names: Names = {}
+    for name, seen in sorted(kinds.items()):
+        judged = Counter(kind.significance for kind in seen if kind.significance)
+        for kind in set(seen):
+            if not kind.significance or judged[kind.significance] >= _USUALLY * judged.total():
+                names.setdefault(kind, []).append(name)
+    return names
 
 
-def renamed(passage: Passage, names: dict[Kind, list[str]], rng: random.Random) -> Passage:
+def renamed(passage: Passage, names: Names, rng: random.Random) -> Passage:
     """Change, side and certainty are then learnt from the sentence, and rare names are seen in many."""
     for index in range(len(passage.mentions)):
         mark = passage.mentions[index]
-        if rng.random() < 0.2 and _is_plain_name(passage, mark):
+        if rng.random() < 0.2 and _is_plain_name(passage, mark) and _kind(mark) in names:
             passage = edited(passage, [(mark.span, rng.choice(names[_kind(mark)]))])
     return passage
 
 
 def _kind(mark: Mark) -> Kind:
-    return tuple(mark.values[name] for name in ("organ", "significance", "injury", "pulmonary_nodular", "texture"))
+    significance = None if mark.values["certainty"] == "absent" else mark.values["significance"]
+    return Kind(significance, tuple(mark.values[name] for name in ("organ", "injury", "pulmonary_nodular", "texture")))
 
 
 def _is_plain_name(passage: Passage, mark: Mark) -> bool:

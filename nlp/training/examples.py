@@ -25,7 +25,7 @@ def augmented(files: Sequence[Sequence[Passage]], rng: random.Random) -> Iterato
     """Every passage once, varied, and mostly joined to others from its file."""
     names = augment.names_by_kind(passage for passages in files for passage in passages)
     for passages in files:
-        pile = [*(augment.renamed(passage, names, rng) for passage in passages), *augment.terse(passages, rng)]
+        pile = [*(augment.renamed(passage, names, rng) for passage in passages), *augment.terse(passages, names, rng)]
         pile = [augment.vary(passage, rng) for passage in rng.sample(pile, len(pile))]
         yield from (passage for passage in pile if len(passage.text) >= _WHOLE_REPORT)
         pile = [passage for passage in pile if len(passage.text) < _WHOLE_REPORT]

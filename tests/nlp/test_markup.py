@@ -78,9 +78,25 @@ def test_renaming_keeps_the_labels_and_the_words_around():
     assert {words(p, p.mentions[0].links["size"]) for p in varied} == {"9 mm"}
 
 
+def test_renaming_never_makes_a_disease_insignificant():
+    passage = markup.parse("Basal [scarring|lung present insig].")
+    others = [
+        markup.parse("No [pneumonia|lung absent]. [Opacity|lung present sig]."),
+        markup.parse("The [opacity|lung present insig] is an old [band|lung present insig]."),
+    ]
+    names = augment.names_by_kind([passage, *others])
+    varied = {augment.renamed(passage, names, random.Random(seed)).text for seed in range(200)}
+    assert varied == {"Basal scarring.", "Basal band."}
+    bare = augment.terse(others * 200, names, random.Random(0))
+    judged = {
+        words(each, mark.span).lower() for each in bare for mark in each.mentions if "significance" in mark.values
+    }
+    assert judged == {"pneumonia", "band"}
+
+
 def test_a_terse_passage_names_the_finding_alone():
     passage = markup.parse("Stable old left [infarct|brain present unchanged insig left chronic stroke].")
-    made = list(augment.terse([passage] * 500, random.Random(0)))
+    made = list(augment.terse([passage] * 500, augment.names_by_kind([passage]), random.Random(0)))
     assert {"Infarct.", "Chronic infarct."} < {p.text for p in made}
     for each in made:
         (mark,) = each.mentions
