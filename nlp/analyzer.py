@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from nlp import brain, injuries, language, recommendations, vocabulary
+from nlp import brain, injuries, language, limbs, recommendations, vocabulary
 from nlp.analysis import Analysis, Mention
 from nlp.calibration import Calibration
 from nlp.context import in_context
@@ -59,7 +59,7 @@ class Analyzer:
         self.version = _content_hash(self._runtime.digest + digest(read_folder(self._chinese_folder)))
 
     def analyze(self, texts: Sequence[str], procedures: Sequence[str] | None = None) -> list[Analysis]:
-        """A procedure name, such as "CT head", helps to recognise a head report."""
+        """A procedure name, such as "CT head", helps to recognise a head report, and gives a limb's side."""
         readings = [self._reading(text) for text in texts]
         owned = [(reading, window) for reading in readings for window in reading.windows]
         for index, output in self._runtime.run([window.text for _, window in owned]):
@@ -104,6 +104,7 @@ class Analyzer:
         mentions = linked(brain.placed(f"{procedure} {text}", read), words)
         calibrated = (replace(mention, confidence=self.calibration.confidence(mention)) for mention in mentions)
         found = in_context(text, [each for each in calibrated if each.concept or each.confidence >= _LIKELY])
+        found = limbs.with_study_side(procedure, text, found)
         settled = zip(found, injuries.categories(text, found, words), strict=True)
         mentions = linked([replace(m, injury=injury, pulmonary_nodular=_is_nodular(m)) for m, injury in settled], words)
         advice = recommendations.completed(text, [each for decoder in decoders for each in decoder.advice()], mentions)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -23,7 +24,8 @@ _NEAR = 120  # characters between a finding and its being named again
 
 def in_context(text: str, mentions: Sequence[Mention]) -> list[Mention]:
     """Takes linked mentions."""
-    done = [_with_stated_change(text, mention) for mention in mentions]
+    repeats = {later.start for first, later in pairwise(mentions) if _abbreviates(text, first, later)}
+    done = [_with_stated_change(text, mention) for mention in mentions if mention.start not in repeats]
     for later, mention in enumerate(done):
         earlier = _named_before(text, done, later)
         if earlier is not None:
@@ -33,6 +35,12 @@ def in_context(text: str, mentions: Sequence[Mention]) -> list[Mention]:
             if first.change == "indeterminate" and mention.side in (None, first.side):
                 done[earlier] = replace(first, change=change)
     return done
+
+
+def _abbreviates(text: str, first: Mention, later: Mention) -> bool:
+    """In "no arteriovenous malformation (AVM)", one thing is named and denied."""
+    bracketed = text[first.end : later.start].strip() == "(" and text[later.end : later.end + 1] == ")"
+    return bracketed and later.text[:2].isupper() and later.concept == first.concept
 
 
 def _with_stated_change(text: str, mention: Mention) -> Mention:

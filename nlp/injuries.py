@@ -44,19 +44,29 @@ _DENSITY_WORDS: dict[Injury, re.Pattern[str]] = {
 _NAME_SUFFICES = ("hemorrhage", "hydrocephalus", "herniation", "midline_shift", "edema", "pneumocephalus")
 _MOST_READINGS = 12
 _ATROPHY = re.compile(r"atroph|involution|volume loss|(?:decreased|reduced) brain volume|ex.vacuo", re.I)
+_THE_LESION = re.compile(r"\b(?:the|this|these) lesions?$", re.I)
+_INFARCT = re.compile(r"infarc|isch|stroke", re.I)
 _OUT_OF_PROPORTION = re.compile(r"out of proportion|disproportion|hydroceph|obstruct|trapp", re.I)
 
 
 def categories(text: str, mentions: Sequence[Mention], vocabulary: Vocabulary) -> Iterator[Injury | None]:
     """One for each of these linked mentions."""
     atrophy = any(m.certainty != "absent" and m.organ == "brain" and _ATROPHY.search(m.phrase) for m in mentions)
+    vascular = any(m.certainty != "absent" and m.injury in ("hemorrhage", "stroke") for m in mentions)
     for sentence, grouped in groupby(mentions, lambda mention: mention.sentence):
         together = list(grouped)
         from_atrophy = atrophy and not _OUT_OF_PROPORTION.search(text, *sentence)
         for count, mention in enumerate(together, 1):
             readings = {m.injury for m in together[count : count + _MOST_READINGS] if m.certainty != "absent"}
             named = _category(mention, vocabulary)
-            yield None if _explained_away(named, mention, readings, from_atrophy) else named
+            again = named == "lesion" and vascular and _refers_back(text, mention, mentions[0])
+            yield None if again or _explained_away(named, mention, readings, from_atrophy) else named
+
+
+def _refers_back(text: str, mention: Mention, first: Mention) -> bool:
+    """What "the lesion" refers to has a category of its own."""
+    described = mention is first or mention.place or mention.size_mm
+    return not described and bool(_THE_LESION.search(text, mention.sentence[0], mention.end))
 
 
 def _category(mention: Mention, vocabulary: Vocabulary) -> Injury | None:
@@ -86,6 +96,8 @@ def _explained_away(named: Injury | None, mention: Mention, readings: set[Injury
         return False
     if named == "density_low":
         return mention.significance == "insignificant" and not readings & {"lesion", "fluid"}
+    if named == "stroke" and mention.significance == "insignificant" and not _INFARCT.search(mention.phrase):
+        return True  # a lacune or a defect is what an infarct leaves behind
     if named == "hydrocephalus":
         return (from_atrophy or mention.significance == "insignificant") and "hydrocephalus" not in str(mention.concept)
     if named in ("lesion", "hemorrhage", "stroke") and mention.text.lower().rstrip("s").endswith("lesion"):

@@ -161,11 +161,33 @@ def test_merging_never_joins_opposites_or_uses_a_mention_twice():
             "hydrocephalus",
         ),
         ("[Lesion|brain present sig lesion], a [contusion|brain present sig hemorrhage].", None),
+        ("[Lacunar defect|brain present insig stroke].", None),
+        ("[Lacunar infarct|brain present insig stroke].", "stroke"),
     ],
 )
 def test_a_category_must_fit_its_organ_concept_and_explanation(report, wanted):
     analysis = analysed(report)
     assert next(injuries.categories(analysis.text, analysis.mentions, WORDS)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("rest", "wanted"),
+    [
+        ("The [lesion|brain present sig lesion] does not enhance.", None),
+        ("A [lesion|brain present sig lesion] enhances.", "lesion"),
+        ("The [lesion|brain present sig lesion|at=pons] in the pons enhances.", "lesion"),
+    ],
+)
+def test_a_hematoma_that_is_named_again_is_no_tumour(rest, wanted):
+    analysis = analysed(f"Thalamic [hematoma|brain present sig hemorrhage]. {rest}")
+    assert list(injuries.categories(analysis.text, analysis.mentions, WORDS)) == ["hemorrhage", wanted]
+
+
+@pytest.mark.parametrize(("words", "count"), [("DVT", 1), ("PE", 2)])
+def test_an_abbreviation_in_brackets_is_no_second_mention(words, count):
+    organ = "vein" if words == "DVT" else "pulmonary_vessel"
+    analysis = analysed(f"No [deep vein thrombosis|vein absent] ([{words}|{organ} present sig]).")
+    assert len(context.in_context(analysis.text, analysis.mentions)) == count
 
 
 def test_the_categories_name_real_concepts():
