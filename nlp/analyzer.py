@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from nlp import brain, injuries, language, limbs, recommendations, vocabulary
+from nlp import brain, injuries, language, limbs, organs, recommendations, vocabulary
 from nlp.analysis import Analysis, Mention
 from nlp.calibration import Calibration
 from nlp.context import in_context
@@ -101,7 +101,8 @@ class Analyzer:
         decoders = sorted(reading.decoders, key=lambda decoder: decoder.window.start)
         text, words = reading.text, vocabulary.shipped()
         read = [mention for decoder in decoders for mention in decoder.mentions()]
-        mentions = linked(brain.placed(f"{procedure} {text}", read), words)
+        whole = f"{procedure} {text}"
+        mentions = linked(organs.borne_out(whole, brain.placed(whole, read)), words)
         calibrated = (replace(mention, confidence=self.calibration.confidence(mention)) for mention in mentions)
         found = in_context(text, [each for each in calibrated if each.concept or each.confidence >= _LIKELY])
         found = limbs.with_study_side(procedure, text, found)
