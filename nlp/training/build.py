@@ -23,7 +23,7 @@ from nlp.training.matching import pairs
 from nlp.training.network import CharacterNetwork, Network
 
 RECIPES = {
-    "en": Recipe(encoder="sentence-transformers/all-MiniLM-L6-v2", neurons=640, epochs=14, learning_rate=5e-4),
+    "en": Recipe(encoder="sentence-transformers/all-MiniLM-L6-v2", neurons=640, epochs=12, learning_rate=5e-4),
     "zh": Recipe(encoder="google-bert/bert-base-chinese", layers=4, epochs=40, learning_rate=7e-4),
 }
 _FEWEST_PASSAGES = 50

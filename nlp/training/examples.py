@@ -65,11 +65,8 @@ def _example(passage: Passage, window: Window, encoding: Encoding) -> Example:
         for mark in marks:
             if span := tokens(mark.span):
                 tags[head][span.start : span.stop] = [heads.BEGIN] + [heads.INSIDE] * (len(span) - 1)
-                values = [
-                    v.index(mark.values[name]) if name in mark.values else IGNORED for name, v in heads.POOLED.items()
-                ]
                 pointers = _pointers(passage.text, mark, tokens) if head == "tag" else _purpose(mark, tokens)
-                spans.append([span[0], span[-1], *values, *pointers])
+                spans.append([span[0], span[-1], *_classes(mark), *pointers])
     labelled = [
         *(("cue", mark.span, heads.CUES.index(mark.values["cue"])) for mark in passage.cues),
         *(
@@ -86,6 +83,12 @@ def _example(passage: Passage, window: Window, encoding: Encoding) -> Example:
         tags["cue"] = [IGNORED] * len(words)
     rows = [[tag if learnt else IGNORED for tag, learnt in zip(row, taught, strict=True)] for row in tags.values()]
     return Example(encoding.ids, rows, spans)
+
+
+def _classes(mark: Mark) -> list[int]:
+    """A negated finding is insignificant by definition, which says nothing about its name."""
+    taught = mark.values.keys() - ({"significance"} if mark.values.get("certainty") == "absent" else set())
+    return [values.index(mark.values[name]) if name in taught else IGNORED for name, values in heads.POOLED.items()]
 
 
 def _pointers(text: str, mark: Mark, tokens: Tokens) -> list[int]:
