@@ -122,6 +122,8 @@ def _sentences(flat: str, lines: list[Span], body: list[headings.Part]) -> Itera
             heading = label.span() if label else above
             alone = label is not None and label.end() >= end
             for span in _split(flat, start, end):
+                if not (label and span[0] < label.end()) and (later := _LABEL.match(flat, *span)):
+                    heading = later.span()  # a feed that drops line breaks puts several headings on one line
                 yield Sentence(*span, section, heading, starts_block=fresh or alone, titled=titled)
                 fresh = False
             if alone:

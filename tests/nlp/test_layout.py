@@ -89,6 +89,14 @@ def test_a_heading_is_carried_into_later_windows():
     assert all(window.text.startswith("Left lung:") for window in found)
 
 
+def test_a_heading_in_mid_line_ends_the_one_before_it():
+    filler = "The cortex is of normal thickness and the outline is smooth throughout. " * 8
+    report = f"Right kidney: {filler}Left kidney: {filler}A cyst lies in the upper pole."
+    later = [window for window in windows(read_layout(report)) if window.start >= report.index("Left")]
+    assert later
+    assert all(window.text.startswith("Left kidney:") for window in later)
+
+
 PIECES = [
     "FINDINGS:",
     "History:",
