@@ -16,6 +16,9 @@ _NAMES: dict[Side, re.Pattern[str]] = {
 }
 _LOBE = re.compile(r"lingul|middle lobe", re.I)  # on one side only; "right" may just name a chamber of the heart
 _OTHER = re.compile(r"contralateral|contre-?coup|opposite|counterpart|\b(?:the other|remaining|solitary)\b", re.I)
+_YARDSTICK = re.compile(
+    r"\b(?:(?:compared|comparison|relative) (?:to|with)|than(?: on)?) the (?:left|right)\b(?! (?!side)\w)", re.I
+)
 
 
 def settle(read: Side | None, place: str, sentence: str, window: str) -> Side | None:
@@ -33,4 +36,8 @@ def _named(text: str) -> frozenset[Side]:
 @lru_cache(maxsize=2)  # the mentions of a window ask about the same sentence and window
 def _meant(text: str) -> frozenset[Side]:
     named = _named(text)
-    return frozenset(_NAMES) if named >= {"left", "right"} or (named and _OTHER.search(text)) else named
+    if named >= {"left", "right"} or (named and _OTHER.search(text)):
+        return frozenset(_NAMES)
+    if named and _YARDSTICK.search(text) and not _named(_YARDSTICK.sub("", text)):
+        return frozenset(_NAMES) - named - {"bilateral"}  # "smaller than the left" is said of the right
+    return named
