@@ -21,7 +21,8 @@ _ENGLISH = frozenset(
     seen left right both findings history comparison chest lung lungs heart head brain bone bones liver kidney
     small large mild old new clear unchanged unremarkable effusion opacity disease change changes mass image imaging
     likely negative none size upper lower view views contrast acute chronic tube artery infarct infarction hemorrhage
-    cyst tear wall fluid pain follow up year rule out status prior previously clinical enlarged spine""".split()  # noqa: SIM905
+    cyst tear wall fluid pain follow up year rule out status prior previously clinical enlarged spine aortic
+    pulmonary""".split()  # noqa: SIM905
 )
 _SHARED = frozenset(("no", "in", "rt", "lt", "normal", "stable", "nodule", "lesion", "fracture"))
 _BENEFIT_OF_DOUBT = 18  # words; past them, one in thirty must be English
