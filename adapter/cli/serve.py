@@ -23,7 +23,8 @@ def serve(
 ) -> None:
     """Take reports over MLLP and HTTP, and write their findings."""
     from adapter import service, settings
-    from adapter.logs import log, mask_libraries
+    from adapter.errors import StoreError
+    from adapter.logs import log, log_failure, mask_libraries
     from adapter.web.app import setup_link
     from adapter.web.credential import FILE_NAME, keep_link
 
@@ -46,10 +47,13 @@ def serve(
                 log.info("taking MLLP", feed=name, address=f"{chosen.feeds[name].host}:{port}")
             token_file = None if chosen.api_token else str(chosen.data_dir / FILE_NAME)
             log.info("taking HTTP", address=f"{chosen.http_host}:{running.http_port}", token_file=token_file)
-            if link := setup_link(chosen, running.http_port):
-                # It is a secret, and under a supervisor what is printed goes into a log.
-                shown = link if sys.stdout.isatty() else f"the link in {keep_link(chosen.data_dir, link)}"
-                typer.echo(f"There is no admin yet. To make one, open {shown}")
+            try:
+                if link := setup_link(chosen, running.http_port):
+                    # It is a secret, and under a supervisor what is printed goes into a log.
+                    shown = link if sys.stdout.isatty() else f"the link in {keep_link(chosen.data_dir, link)}"
+                    typer.echo(f"There is no admin yet. To make one, open {shown}")
+            except (OSError, StoreError) as error:  # such as a full disk; messages are already being taken
+                log_failure("no link to make an admin: restart for a new one", error)
             while True:
                 time.sleep(3600)
     log.info("stopped")

@@ -14,6 +14,7 @@ from adapter.store import overview, reports
 from benchmarks.faults.record import differences, record
 from benchmarks.faults.site import site
 from benchmarks.faults.traffic import traffic
+from tests.adapter.peers import Radobs, until
 from tests.adapter.samples import EFFUSION, oru
 
 MESSAGES = traffic(150, seed=2)
@@ -64,6 +65,14 @@ def test_nothing_unsaved_is_acknowledged_and_the_service_recovers_by_itself(tmp_
         assert differences(held, held, MESSAGES) == []
         assert place.service.get("/api/problems") == []
         assert place.leaks() == []
+
+
+def test_the_service_runs_on_if_it_cannot_write_the_link_that_makes_an_admin(tmp_path):
+    (tmp_path / "radobs-data/setup-link").mkdir(parents=True)  # writing it fails, as on a full disk
+    with Radobs(tmp_path) as service:
+        service.start()
+        until(lambda: "no link to make an admin" in service.log.read_text(), 10)
+        assert service.send(oru(EFFUSION)) == ["AA"]
 
 
 def test_a_report_is_not_parked_for_a_disk_that_was_full_for_a_moment(database, analyzer, monkeypatch):
